@@ -1,0 +1,82 @@
+/* The one table of settings. It gives the flags, the config file, the environment and --help.
+ * A flag wins over the environment, which wins over the file. */
+#pragma once
+
+#include <stdio.h>
+
+#include "stator/base/arena.h"
+#include "stator/base/buffer.h"
+
+/* Which daemons read a setting. All accept every setting, so one file can serve a whole host. */
+enum settings_reader {
+    FOR_ROUTER = 1,
+    FOR_METADATA = 2,
+    FOR_STORAGE = 4,
+    FOR_AUTOADMIN = 8,
+    FOR_REPLICAS = FOR_METADATA | FOR_STORAGE,
+    FOR_ALL = 15,
+};
+
+/* TEXT(name, readers, default, choices or NULL, help)
+ * NUMBER(name, readers, default, least, most, help) */
+/* clang-format off */
+#define SETTINGS(TEXT, NUMBER) \
+    TEXT(config, FOR_ALL, "", NULL, "File of `name = value` lines") \
+    TEXT(metadata, FOR_ALL, "", NULL, "The metadata daemons, as HOST:PORT,HOST:PORT,HOST:PORT") \
+    TEXT(az, FOR_ALL, "", NULL, "Availability zone of this process") \
+    TEXT(listen, FOR_ALL, "127.0.0.1:0", NULL, "Address to take RPC on; port 0 picks a free one") \
+    TEXT(advertise, FOR_ALL, "", NULL, "HOST:PORT at which others reach this process, if not `listen`") \
+    TEXT(log_level, FOR_ALL, "info", "debug|info|warning|error", "Least severe level to log") \
+    TEXT(dir, FOR_REPLICAS, "", NULL, "Folder for this daemon's data") \
+    TEXT(http, FOR_ROUTER, "127.0.0.1:8000", NULL, "Address to serve the DynamoDB API on") \
+    TEXT(share_http_port, FOR_ROUTER, "no", "yes|no", "Let several routers serve one port") \
+    TEXT(region, FOR_ROUTER, "us-east-1", NULL, "Region named in ARNs") \
+    TEXT(access_key_id, FOR_ROUTER, "", NULL, "Root key; without one, any key is accepted") \
+    TEXT(secret_access_key, FOR_ROUTER, "", NULL, "The root key's secret; not accepted as a flag") \
+    TEXT(allow_anonymous, FOR_ROUTER, "no", "yes|no", "Without a root key, serve other hosts and web pages all the same") \
+    TEXT(limits, FOR_STORAGE, "aws", "aws|hardware", "Enforce DynamoDB's throughput limits, or lift them") \
+    NUMBER(request_timeout_ms, FOR_ROUTER, 5000, 100, 60000, "How long a request is held and retried before it fails") \
+    NUMBER(lease_ms, FOR_REPLICAS | FOR_AUTOADMIN, 500, 100, 60000, "Length of a leader's lease; a failover takes about this long") \
+    NUMBER(stale_read_ms, FOR_STORAGE, 1000, 100, 3600000, "A replica further behind than this serves no eventual reads") \
+    NUMBER(disk_stall_ms, FOR_REPLICAS, 5000, 100, 600000, "A node whose sync takes longer gives up leading") \
+    NUMBER(request_window_s, FOR_STORAGE, 30, 1, 3600, "How long a write's outcome is kept, so that a retry is not applied again") \
+    NUMBER(checkpoint_kb, FOR_REPLICAS, 32768, 4, 1048576, "Size of the write buffer at which a checkpoint starts") \
+    NUMBER(wal_segment_kb, FOR_STORAGE, 8192, 16, 1048576, "Size of a WAL segment") \
+    NUMBER(wal_keep_kb, FOR_REPLICAS, 524288, 0, 1073741824, "WAL kept for a lagging replica; past this it gets a copy") \
+    NUMBER(copy_kb_per_s, FOR_REPLICAS, 51200, 16, 1073741824, "Rate at which a node takes in copies") \
+    NUMBER(disk_reserve_mb, FOR_STORAGE, 256, 0, 1073741824, "Free space below which puts are refused; reads and deletes go on") \
+    NUMBER(burst_s, FOR_STORAGE, 300, 1, 86400, "Seconds of unused provisioned capacity that a partition banks") \
+    NUMBER(partition_read_units, FOR_STORAGE, 3000, 1, 1000000000, "Read units a second that one partition serves under `aws` limits") \
+    NUMBER(partition_write_units, FOR_STORAGE, 1000, 1, 1000000000, "Write units a second that one partition serves under `aws` limits") \
+    NUMBER(node_read_units, FOR_STORAGE, 500000, 1, 1000000000, "Read units a second that one storage node serves") \
+    NUMBER(node_write_units, FOR_STORAGE, 100000, 1, 1000000000, "Write units a second that one storage node serves")
+/* clang-format on */
+
+struct settings {
+#define TEXT_FIELD(name, ...) const char *name;
+#define NUMBER_FIELD(name, ...) uint64_t name;
+    SETTINGS(TEXT_FIELD, NUMBER_FIELD)
+#undef TEXT_FIELD
+#undef NUMBER_FIELD
+    struct arena arena; /* Owns the texts. */
+};
+
+void settings_init(struct settings *settings);
+void settings_free(struct settings *settings);
+
+/* These return ERR_INVALID and append to `why` a sentence that says what to change. */
+int settings_set(struct settings *settings, struct bytes name, const char *value,
+                 struct buffer *why);
+/* Like settings_set, for a value from a command line, where a secret is refused. */
+int settings_set_flag(struct settings *settings, struct bytes name, const char *value,
+                      struct buffer *why);
+int settings_load_environment(struct settings *settings, struct buffer *why);
+/* Reads the config file, the environment and `--name value` or `--name=value` flags. */
+int settings_load(struct settings *settings, int count, char **flags, struct buffer *why);
+
+void settings_print_help(FILE *out, enum settings_reader readers);
+
+static inline bool setting_is(const char *value, const char *choice)
+{
+    return strcmp(value, choice) == 0;
+}

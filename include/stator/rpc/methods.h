@@ -1,0 +1,34 @@
+/* Every RPC method. The numbers are on the wire, so they never change. */
+#pragma once
+
+#include "control.pb-c.h"
+#include "data.pb-c.h"
+#include "replication.pb-c.h"
+
+/* METHOD(name, number, request, reply). A one-way message has the reply `empty`. */
+/* clang-format off */
+#define RPC_METHODS(METHOD) \
+    METHOD(RPC_HELLO, 0, hello, empty) \
+    METHOD(RPC_PING, 1, empty, empty) \
+    METHOD(RPC_PAXOS, 2, paxos_message, empty) \
+    METHOD(RPC_HEARTBEAT, 3, heartbeat, empty) \
+    METHOD(RPC_GRANTS, 4, grants, empty) \
+    METHOD(RPC_COPY, 5, copy_request, copy_chunk) \
+    METHOD(RPC_INIT, 6, init_request, init_reply) \
+    METHOD(RPC_REPORT, 7, report, report_reply) \
+    METHOD(RPC_LOOKUP, 8, lookup_request, lookup_reply) \
+    METHOD(RPC_FLEET, 9, fleet_request, fleet_reply) \
+    METHOD(RPC_CATALOG_READ, 10, catalog_read_request, catalog_read_reply) \
+    METHOD(RPC_CATALOG_WRITE, 11, catalog_write_request, status_reply) \
+    METHOD(RPC_TABLE, 12, table_request, table_reply) \
+    METHOD(RPC_REPLICA, 13, replica_request, status_reply) \
+    METHOD(RPC_ITEM_READ, 14, item_request, item_reply) \
+    METHOD(RPC_ITEM_WRITE, 15, item_request, item_reply)
+/* clang-format on */
+
+enum rpc_method {
+#define RPC_ENUMERATOR(name, number, request, reply) name = (number),
+    RPC_METHODS(RPC_ENUMERATOR)
+#undef RPC_ENUMERATOR
+    RPC_METHOD_COUNT
+};

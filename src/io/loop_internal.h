@@ -1,0 +1,42 @@
+#pragma once
+
+#include <uv.h>
+
+#include "stator/io/backend.h"
+#include "stator/io/loop.h"
+
+/* Tells a daemon the process id of the supervisor that it must not outlive. */
+#define PARENT_VARIABLE "STATOR_SUPERVISOR_PID"
+
+struct loop {
+    struct io io;
+    struct io_disk disk;
+    uv_loop_t uv;
+    uv_prepare_t before_poll;
+    uv_timer_t alarm;
+    uv_signal_t signals[2];
+    void (*stop)(void *context);
+    void *stop_context;
+    int exit_code;
+    char host_name[UV_MAXHOSTNAMESIZE];
+    uint8_t entropy[256];
+    size_t entropy_left;
+    char read_buffer[256 * KIB];
+};
+
+static inline struct loop *loop_of(struct io *io)
+{
+    return CONTAINER_OF(io, struct loop, io);
+}
+
+struct io_worker *loop_worker_new(struct io *io);
+void loop_worker_submit(struct io_worker *worker, struct io_job *job);
+void loop_worker_free(struct io_worker *worker);
+
+int loop_listen(struct io *io, const struct io_address *address, bool shared,
+                struct io_listener **out);
+void loop_listener_close(struct io_listener *listener);
+struct io_stream *loop_connect(struct io *io, const char *address);
+void loop_stream_flush(struct io_stream *stream);
+void loop_stream_pause(struct io_stream *stream, bool paused);
+void loop_stream_close(struct io_stream *stream, bool abort);

@@ -1,0 +1,116 @@
+/* The part of streams that both backends share. */
+#include <arpa/inet.h>
+#include <bsd/stdlib.h>
+#include <stdio.h>
+
+#include "stator/base/error.h"
+#include "stator/io/backend.h"
+
+int io_listen(struct io *io, const char *address, bool shared, io_accept_fn accept, void *context,
+              struct io_listener **out)
+{
+    struct io_address parsed;
+    int rc = io_address_parse(address, &parsed);
+    if (rc == 0)
+        rc = io->backend->listen(io, &parsed, shared, out);
+    if (rc < 0)
+        return rc;
+    (*out)->accept = accept;
+    (*out)->context = context;
+    return 0;
+}
+
+uint16_t io_listener_port(const struct io_listener *listener)
+{
+    return listener->port;
+}
+
+void io_listener_close(struct io_listener *listener)
+{
+    if (listener != NULL)
+        listener->io->backend->listener_close(listener);
+}
+
+struct io_stream *io_connect(struct io *io, const char *address,
+                             const struct io_stream_handler *handler, void *context)
+{
+    struct io_stream *stream = io->backend->connect(io, address);
+    io_stream_attach(stream, handler, context);
+    return stream;
+}
+
+void io_stream_attach(struct io_stream *stream, const struct io_stream_handler *handler,
+                      void *context)
+{
+    stream->handler = handler;
+    stream->context = context;
+}
+
+struct buffer *io_stream_output(struct io_stream *stream)
+{
+    if (!stream->unflushed)
+        TAILQ_INSERT_TAIL(&stream->io->unflushed, stream, link);
+    stream->unflushed = true;
+    return &stream->output;
+}
+
+size_t io_stream_backlog(const struct io_stream *stream)
+{
+    return stream->output.len + stream->sending;
+}
+
+void io_stream_pause(struct io_stream *stream, bool paused)
+{
+    stream->io->backend->stream_pause(stream, paused);
+}
+
+static void release(struct io_stream *stream, bool abort)
+{
+    struct io *io = stream->io;
+    if (stream->unflushed)
+        TAILQ_REMOVE(&io->unflushed, stream, link);
+    stream->handler = NULL;
+    if (!abort && !io->failed)
+        io->backend->stream_flush(stream);
+    buffer_free(&stream->output);
+    io->backend->stream_close(stream, abort);
+}
+
+void io_stream_close(struct io_stream *stream)
+{
+    release(stream, false);
+}
+
+void io_stream_abort(struct io_stream *stream)
+{
+    release(stream, true);
+}
+
+int io_address_parse(const char *text, struct io_address *out)
+{
+    const char *colon = strrchr(text, ':');
+    if (colon == NULL || colon == text || strlen(text) >= sizeof out->host)
+        return ERR_INVALID;
+    const char *problem = NULL;
+    long long port = strtonum(colon + 1, 0, UINT16_MAX, &problem);
+    if (problem != NULL)
+        return ERR_INVALID;
+    bool bracketed = text[0] == '[' && colon[-1] == ']';
+    snprintf(out->host, sizeof out->host, "%.*s", (int)(colon - text) - 2 * bracketed,
+             text + bracketed);
+    out->port = (uint16_t)port;
+    return 0;
+}
+
+bool io_address_is_loopback(const struct io_address *address)
+{
+    struct in_addr ip;
+    if (inet_pton(AF_INET, address->host, &ip) == 1)
+        return ntohl(ip.s_addr) >> 24 == IN_LOOPBACKNET;
+    return strcmp(address->host, "::1") == 0 || strcmp(address->host, "localhost") == 0;
+}
+
+bool io_address_is_wildcard(const struct io_address *address)
+{
+    return strcmp(address->host, "0.0.0.0") == 0 || strcmp(address->host, "::") == 0;
+}

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "stator/base/map.h"
+#include "stator/io/stream.h"
+#include "stator/rpc/frame.h"
+#include "stator/rpc/rpc.h"
+
+struct connection {
+    struct map_node by_id;
+    uint64_t id;
+    struct rpc *rpc;
+    struct io_stream *stream;
+    struct rpc_peer *peer; /* NULL if the other side dialled. */
+    uint64_t node;
+    bool greeted;
+    uint64_t heard_ms;
+    struct buffer input; /* The start of a frame. */
+    struct buffer held;  /* Frames that wait for the other side's greeting. */
+};
+
+struct rpc_peer {
+    struct rpc *rpc;
+    struct destination *destination;
+    struct connection *connection;
+    uint64_t dial_after_ms;
+    uint64_t backoff_ms;
+};
+
+struct destination {
+    struct map_node by_key;
+    uint64_t node; /* 0 for whoever is at the address. */
+    char address[IO_ADDRESS_BYTES_MAX];
+    struct rpc_peer lanes[RPC_LANE_COUNT];
+};
+
+struct rpc {
+    struct io *io;
+    Pb__Node self;
+    char address[IO_ADDRESS_BYTES_MAX + 8];
+    uint64_t cluster;
+    struct io_listener *listener;
+    struct map connections;
+    struct map nodes;
+    struct map addresses;
+    struct map calls;
+    uint64_t last_id;
+    uint64_t address_changes;
+    uint64_t warned_ms;
+    struct io_timer connection_check;
+    struct io_timer call_check;
+    struct arena scratch; /* The message being handled. */
+    struct {
+        rpc_handler_fn handle;
+        void *context;
+    } handlers[RPC_METHOD_COUNT];
+};
+
+void connection_accept(void *context, struct io_stream *stream);
+/* The peer's connection, dialled if need be. NULL if there can be none just now. */
+struct connection *connection_for(struct rpc_peer *peer);
+/* False, with nothing sent, if too much is waiting to leave already. */
+bool connection_send(struct connection *connection, const struct frame *frame,
+                     const ProtobufCMessage *message);
+void connection_greet(struct connection *connection);
+void connection_close(struct connection *connection);
+void connections_check(void *context);
+
+const ProtobufCMessageDescriptor *method_message_type(const struct frame *frame);
+void calls_complete(struct connection *connection, const struct frame *frame, const void *reply);
+void calls_fail(const struct connection *connection);
+void calls_check(void *context);
+void destination_heard_from(struct rpc *rpc, const Pb__Node *node);
