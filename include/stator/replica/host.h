@@ -1,0 +1,42 @@
+/* A node that holds replicas: its data folder, WAL, store and RPC endpoint, and everything done
+ * once for all its groups (heartbeats, checkpoints, copies). Storage and metadata both are one. */
+#pragma once
+
+#include "stator/replica/replica.h"
+
+struct host;
+
+struct host_config {
+    Pb__Role role;
+    const struct settings *settings;
+    uint64_t segment_bytes;
+    /* The replica is new, or its ballot, leadership or wholeness has changed. */
+    void (*on_change)(void *context, struct replica *replica);
+    /* The replica was dropped and is about to be freed. */
+    void (*on_drop)(void *context, struct replica *replica);
+    void *context;
+};
+
+/* Recovers from `settings->dir` and starts listening. A damaged folder is set aside, and the node
+ * starts empty under a new id. On failure, logs what to change. */
+int host_open(struct io *io, const struct host_config *config, struct host **out);
+/* Hands over every group that it leads, concludes the WAL, and exits. */
+void host_stop(struct host *host);
+void host_free(struct host *host);
+
+struct rpc *host_rpc(const struct host *host);
+/* Binds the folder to a cluster for good. Must precede any group. */
+void host_join_cluster(struct host *host, uint64_t cluster);
+struct replica *host_find(const struct host *host, uint64_t group);
+bool host_has_dropped(const struct host *host, uint64_t group);
+/* As last measured; refreshed every second. */
+uint64_t host_free_disk_bytes(const struct host *host);
+
+/* Makes an empty replica, unless there is one. ERR_DENIED if it was dropped; ERR_INVALID if the
+ * group is malformed or we are no member. */
+int host_create(struct host *host, const Pb__Group *group);
+/* Erases a replica's data and leaves a tombstone, so that it never comes back empty. */
+void host_drop(struct host *host, uint64_t group);
+/* Sends `reply` once every change so far is on disk. */
+void host_reply_when_durable(struct host *host, const struct rpc_caller *caller,
+                             const ProtobufCMessage *reply);

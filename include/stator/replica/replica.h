@@ -1,0 +1,50 @@
+/* One member of one replication group: a range of keys, changed only through the group's log.
+ * A replica lives until its host drops it; values read last as long as the store's do. */
+#pragma once
+
+#include "disk.pb-c.h"
+#include "stator/rpc/rpc.h"
+#include "stator/store/store.h"
+
+#define REQUEST_ID_BYTES 16
+/* Stored keys that begin with a lower byte are the host's own. */
+#define REPLICA_KEY_FIRST_BYTE_MIN 0x10
+
+struct replica;
+
+struct replica_state {
+    uint64_t ballot;
+    bool leading; /* And able to serve. */
+    bool copying;
+};
+
+const Pb__Group *replica_group(const struct replica *replica);
+struct replica_state replica_state(const struct replica *replica);
+/* The leader as far as this member knows, or 0. */
+uint64_t replica_leader(const struct replica *replica);
+/* Starts passing leadership to `node`. False if that cannot be done now. */
+bool replica_hand_over(struct replica *replica, uint64_t node);
+
+/* These read committed state. Afterwards, ask one of the next two whether it may be served. */
+int replica_get(struct replica *replica, struct bytes key, struct bytes *value);
+int replica_scan(struct replica *replica, struct store_range range, store_visit_fn visit,
+                 void *context);
+/* Whether what was just read reflects every acknowledged write. */
+bool replica_is_current(const struct replica *replica);
+/* Whether it reflects all that was committed `age_ms` ago. */
+bool replica_is_recent(const struct replica *replica, uint64_t age_ms);
+
+/* 0 if a write may be evaluated and proposed; otherwise ERR_NOT_LEADER or ERR_BUSY. */
+int replica_check_write(const struct replica *replica);
+/* The leader's view for evaluating a write: it includes entries that have not committed. */
+int replica_get_latest(struct replica *replica, struct bytes key, struct bytes *value);
+/* The slot of the last entry proposed. */
+uint64_t replica_last_slot(const struct replica *replica);
+/* Returns the entry's slot. */
+uint64_t replica_propose(struct replica *replica, const Pb__Entry *entry);
+/* Finds what was logged for a request, committed or not. ERR_NOT_FOUND if nothing was. */
+int replica_find_outcome(struct replica *replica, struct bytes request_id, struct bytes *outcome);
+/* Sends `reply` once every entry proposed so far is applied, or `in_doubt` if leadership is lost
+ * first. `reply` is copied; `in_doubt` must be static. */
+void replica_reply_when_applied(struct replica *replica, const struct rpc_caller *caller,
+                                const ProtobufCMessage *reply, const ProtobufCMessage *in_doubt);

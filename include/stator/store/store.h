@@ -1,0 +1,41 @@
+/* Ordered keys and their values: a write buffer in memory, over one LMDB environment.
+ *
+ * Writes land in the buffer, and reads see both. A checkpoint moves the buffer into LMDB in one
+ * durable transaction; a crash loses what came after it, which the WAL then replays.
+ * Values and keys that reads return last until the next write or the end of the callback. */
+#pragma once
+
+#include "stator/base/buffer.h"
+#include "stator/io/io.h"
+
+#define STORE_KEY_BYTES_MAX 4000
+
+struct store;
+
+/* Opens the database file at `path`, or with `create` makes it. Blocks. */
+int store_open(struct io *io, const char *path, bool create, struct store **out);
+void store_free(struct store *store);
+
+/* 0, ERR_NOT_FOUND, or ERR_CORRUPT if the value fails its checksum. */
+int store_get(struct store *store, struct bytes key, struct bytes *value);
+void store_put(struct store *store, struct bytes key, struct bytes value);
+void store_erase(struct store *store, struct bytes key);
+
+/* Returns false to end the scan. It must not write to the store. */
+typedef bool (*store_visit_fn)(void *context, struct bytes key, struct bytes value);
+
+struct store_range {
+    struct bytes start; /* Included. */
+    struct bytes end;   /* Excluded. */
+    bool descending;
+};
+
+/* Visits the keys of `range` in order. 0, or ERR_CORRUPT at the first damaged one. */
+int store_scan(struct store *store, struct store_range range, store_visit_fn visit, void *context);
+
+/* Memory taken by the writes since the last store_freeze. */
+size_t store_buffered_bytes(const struct store *store);
+/* Sets the buffer aside for a checkpoint and starts a new one. One checkpoint runs at a time. */
+void store_freeze(struct store *store);
+/* Writes the frozen buffer on a worker. After a failure it stays frozen, to be tried again. */
+void store_checkpoint(struct store *store, void (*done)(void *context, int rc), void *context);

@@ -1,0 +1,162 @@
+/* Checkpoints: the write buffer and each changed group's state go into LMDB together, and then the
+ * WAL before them is needed only by members that lag. */
+#include "internal.h"
+
+#define RETRY_MS 500
+
+bool checkpoint_is_behind(const struct host *host)
+{
+    return store_buffered_bytes(host->store) >= 2 * host->settings->checkpoint_kb * KIB;
+}
+
+struct peer_seen {
+    struct map_node by_id;
+    Pb__Node node;
+};
+
+void checkpoint_record_node(struct host *host)
+{
+    struct map seen = {0};
+    MAP_FOREACH (struct replica, replica, &host->replicas) {
+        for (size_t i = 0; i < replica->group->n_members; i++) {
+            uint64_t id = replica->group->members[i];
+            if (id == host->node || map_find_id(&seen, id) != NULL)
+                continue;
+            struct peer_seen *peer = ARENA_NEW(&host->scratch, struct peer_seen);
+            pb__node__init(&peer->node);
+            peer->node.id = id;
+            peer->node.address = (char *)rpc_address_of(host->rpc, id);
+            map_add_id(&seen, &peer->by_id, &peer->node.id);
+        }
+    }
+    Pb__NodeState state = PB__NODE_STATE__INIT;
+    state.cluster = host->cluster;
+    state.peers = ARENA_ARRAY(&host->scratch, Pb__Node *, map_count(&seen));
+    for (struct peer_seen *peer; (peer = map_pop(&seen)) != NULL;)
+        state.peers[state.n_peers++] = &peer->node;
+    message_free(host->saved_node);
+    host->saved_node = message_keep(&state.base);
+    host->saved_address_changes = rpc_address_changes(host->rpc);
+    Pb__WalRecord record = PB__WAL_RECORD__INIT;
+    record.body_case = PB__WAL_RECORD__BODY_NODE;
+    record.node = &state;
+    host_append(host, 0, &record);
+    arena_reset(&host->scratch);
+}
+
+void checkpoint_note_peers(struct host *host)
+{
+    if (host->saved_address_changes != rpc_address_changes(host->rpc) &&
+        map_count(&host->replicas) > 0)
+        checkpoint_record_node(host);
+}
+
+static void save_state(struct replica *replica)
+{
+    struct host *host = replica->host;
+    const struct paxos_log *log = &replica->paxos.log;
+    Pb__GroupState *state = replica_describe(replica);
+    state->unapplied =
+        ARENA_ARRAY(&host->scratch, Pb__LogEntry *, log->last_slot - replica->applied);
+    for (uint64_t slot = replica->applied + 1; slot <= log->last_slot; slot++) {
+        const struct paxos_entry *entry = paxos_log_at(log, slot);
+        Pb__LogEntry *saved = ARENA_NEW(&host->scratch, Pb__LogEntry);
+        pb__log_entry__init(saved);
+        saved->ballot = entry->ballot;
+        saved->payload = pb_of(bytes_of(entry->payload, entry->len));
+        state->unapplied[state->n_unapplied++] = saved;
+    }
+    host_put_message(host, group_key(KEY_GROUP_STATE, replica->id), &state->base);
+    arena_reset(&host->scratch);
+    replica->unsaved = false;
+}
+
+/* Where the oldest applied entry that some member may still need lies in the WAL. */
+static uint64_t oldest_needed(const struct replica *replica)
+{
+    const struct paxos_log *log = &replica->paxos.log;
+    for (uint64_t slot = log->base_slot + 1; slot <= replica->applied; slot++)
+        if (paxos_log_at(log, slot)->position != 0)
+            return paxos_log_at(log, slot)->position;
+    return UINT64_MAX;
+}
+
+/* Ends the log's reliance on the WAL below `floor`. */
+static void cut_below(struct replica *replica, uint64_t floor)
+{
+    struct paxos_log *log = &replica->paxos.log;
+    for (uint64_t slot = log->base_slot + 1; slot <= log->last_slot; slot++) {
+        struct paxos_entry *entry = paxos_log_at(log, slot);
+        if (entry->position >= floor)
+            return;
+        if (slot <= replica->applied)
+            paxos_log_trim(log, slot);
+        else
+            entry->position = 0; /* The checkpoint has it, and it stays in memory. */
+    }
+}
+
+static void capture(struct host *host)
+{
+    uint64_t replay = wal_end(host->wal);
+    uint64_t floor = replay;
+    MAP_FOREACH (struct replica, replica, &host->replicas)
+        floor = MIN(floor, oldest_needed(replica));
+    floor = MAX(floor, wal_position_back(host->wal, host->settings->wal_keep_kb * KIB));
+    floor = wal_segment_start(MAX(floor, host->checkpoint.floor));
+    MAP_FOREACH (struct replica, replica, &host->replicas) {
+        cut_below(replica, floor);
+        if (replica->unsaved)
+            save_state(replica);
+    }
+    Pb__Checkpoint checkpoint = PB__CHECKPOINT__INIT;
+    checkpoint.node = host->saved_node;
+    checkpoint.wal_replay = host->checkpoint.replay = replay;
+    checkpoint.wal_floor = host->checkpoint.floor = floor;
+    host_put_message(host, group_key(KEY_CHECKPOINT, 0), &checkpoint.base);
+    store_freeze(host->store);
+    host->checkpoint.wanted = false;
+    host->checkpoint.started++;
+    host->checkpoint.state = CHECKPOINT_AWAITS_WAL;
+    host_deliver_syncs(host);
+}
+
+static void on_written(void *context, int rc)
+{
+    struct host *host = context;
+    if (rc == ERR_NO_SPACE) {
+        /* LMDB is as it was. Reads go on, and writes stop as the buffer fills. */
+        io_log(host->io, LOG_ERROR, "no space in %s for a checkpoint", host->settings->dir);
+        host->checkpoint.state = CHECKPOINT_AWAITS_WAL;
+        host->checkpoint.retry_ms = io_now_ms(host->io) + RETRY_MS;
+    } else if (rc < 0) {
+        host_fail(host, "a checkpoint", rc);
+    } else {
+        host->checkpoint.state = CHECKPOINT_IDLE;
+        host->checkpoint.finished++;
+        wal_release(host->wal, host->checkpoint.floor);
+        io_timer_soon(&host->flush);
+    }
+}
+
+static bool is_due(const struct host *host)
+{
+    uint64_t bytes = host->settings->checkpoint_kb * KIB;
+    /* Small batches fill the WAL faster than the buffer, and it is the WAL that a restart reads. */
+    return host->checkpoint.wanted || store_buffered_bytes(host->store) >= bytes ||
+           wal_position_back(host->wal, 4 * bytes) > host->checkpoint.replay;
+}
+
+/* Runs after every replica has been flushed, so all that is in memory is in the WAL too. */
+void checkpoint_advance(struct host *host)
+{
+    if (host->checkpoint.state == CHECKPOINT_IDLE && is_due(host))
+        capture(host);
+    /* Were LMDB ahead of the WAL, records written after a crash would be taken for old ones. */
+    if (host->checkpoint.state == CHECKPOINT_AWAITS_WAL &&
+        wal_durable(host->wal) >= host->checkpoint.replay &&
+        io_now_ms(host->io) >= host->checkpoint.retry_ms) {
+        host->checkpoint.state = CHECKPOINT_WRITING;
+        store_checkpoint(host->store, on_written, host);
+    }
+}

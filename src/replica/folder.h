@@ -1,0 +1,25 @@
+/* A node's data folder:
+ *
+ *   lock            held while a daemon runs
+ *   data/identity   the format, the role and the node's id; written last, so it vouches for the
+ * rest data/store.mdb data/wal/ damaged-TIME/   a former data/, set aside and never erased */
+#pragma once
+
+#include "cluster.pb-c.h"
+#include "stator/io/io.h"
+
+struct folder;
+
+/* Makes and locks the folder. On failure, logs what to change. */
+int folder_open(struct io *io, const char *path, struct folder **out);
+void folder_free(struct folder *folder);
+
+/* Reads the node's id, or in an empty folder makes a new node. ERR_CORRUPT if it is damaged. */
+int folder_identify(struct folder *folder, Pb__Role role, uint64_t *node);
+int folder_set_aside(struct folder *folder);
+const char *folder_store_path(const struct folder *folder);
+const char *folder_wal_path(const struct folder *folder);
+
+/* Measured on a worker, at most once a second. */
+void folder_measure(struct folder *folder);
+uint64_t folder_free_bytes(const struct folder *folder);

@@ -1,0 +1,247 @@
+/* A host's life: opening, the flush at the end of each turn, the tick, and stopping. */
+#include "folder.h"
+#include "internal.h"
+
+#define STOP_MS_MAX 3000
+
+uint64_t host_append(struct host *host, uint64_t group, Pb__WalRecord *record)
+{
+    record->group = group;
+    return wal_append(host->wal, &record->base);
+}
+
+void host_put_message(struct host *host, struct host_key key, const ProtobufCMessage *message)
+{
+    buffer_clear(&host->packed);
+    message_pack(&host->packed, message);
+    store_put(host->store, HOST_KEY(key), buffer_bytes(&host->packed));
+}
+
+void host_fail(struct host *host, const char *what, int rc)
+{
+    io_log(host->io, LOG_ERROR, "stopping, as %s failed: %s", what, error_text(rc));
+    io_exit(host->io, EXIT_FAILURE);
+}
+
+void host_reply_when_durable(struct host *host, const struct rpc_caller *caller,
+                             const ProtobufCMessage *reply)
+{
+    held_replies_add(&host->replies, wal_end(host->wal), caller, reply, NULL);
+    held_replies_send(&host->replies, host->rpc, wal_durable(host->wal));
+}
+
+void host_deliver_syncs(struct host *host)
+{
+    /* Holding back acknowledgements is how a full follower slows its leaders. */
+    if (checkpoint_is_behind(host))
+        return;
+    const struct awaited_sync *syncs = (const void *)host->awaited_syncs.data;
+    size_t count = host->awaited_syncs.len / sizeof *syncs;
+    size_t done = 0;
+    for (; done < count && syncs[done].position <= wal_durable(host->wal); done++) {
+        struct replica *replica = host_find(host, syncs[done].group);
+        if (replica != NULL) {
+            paxos_synced(&replica->paxos, &syncs[done].mark);
+            replica_touch(replica);
+        }
+    }
+    buffer_consume(&host->awaited_syncs, done * sizeof *syncs);
+}
+
+static void on_durable(void *context)
+{
+    struct host *host = context;
+    host_deliver_syncs(host);
+    held_replies_send(&host->replies, host->rpc, wal_durable(host->wal));
+    io_timer_soon(&host->flush);
+}
+
+void host_flush(void *context)
+{
+    struct host *host = context;
+    for (struct replica *replica; (replica = TAILQ_FIRST(&host->dirty)) != NULL;) {
+        TAILQ_REMOVE(&host->dirty, replica, dirty_link);
+        replica->dirty = false;
+        replica_flush(replica);
+        arena_reset(&host->scratch);
+    }
+    checkpoint_advance(host);
+}
+
+/* Returns whether the replica still has a part to play in a handover. */
+static bool give_up_leading(struct replica *replica, uint64_t now_ms)
+{
+    struct paxos *paxos = &replica->paxos;
+    if (paxos->role == PAXOS_LEADER) {
+        replica_touch(replica);
+        /* A leader that has only just won knows of no successor yet. */
+        return paxos_hand_over(paxos, now_ms, 0) ||
+               now_ms < paxos->lead.since_ms + paxos->lease_ms / 2;
+    }
+    /* The successor may need our promise, and then our vote for its first entry. */
+    return paxos->leader != 0
+               ? replica->led_ballot == 0 && paxos->campaign.released == paxos->promised
+               : now_ms < paxos->acceptor.promised_ms + paxos->lease_ms / 2;
+}
+
+static void tick(void *context)
+{
+    struct host *host = context;
+    uint64_t now_ms = io_now_ms(host->io);
+    bool reluctant =
+        host->stop_by_ms != 0 || wal_stalled_ms(host->wal) > host->settings->disk_stall_ms;
+    bool handing_over = false;
+    MAP_FOREACH (struct replica, replica, &host->replicas) {
+        replica->paxos.reluctant = reluctant;
+        if (reluctant)
+            handing_over |= give_up_leading(replica, now_ms);
+        if (now_ms >= replica->paxos.deadline_ms || replica->paxos.hollow)
+            replica_touch(replica);
+        outcomes_expire(replica, now_ms);
+    }
+    groups_continue_erasure(host);
+    checkpoint_note_peers(host);
+    folder_measure(host->folder);
+    host_deliver_syncs(host);
+    io_timer_soon(&host->flush);
+    if (host->stop_by_ms != 0 &&
+        ((!handing_over && wal_conclude(host->wal)) || now_ms >= host->stop_by_ms))
+        io_exit(host->io, EXIT_SUCCESS);
+    io_timer_start(&host->tick, TICK_MS);
+}
+
+void host_stop(struct host *host)
+{
+    host->stop_by_ms = io_now_ms(host->io) + STOP_MS_MAX;
+    io_timer_soon(&host->tick);
+}
+
+static void close_data(struct host *host)
+{
+    MAP_FOREACH (struct replica, replica, &host->replicas)
+        replica_free(replica);
+    groups_free_erasures(host);
+    wal_free(host->wal);
+    store_free(host->store);
+    message_free(host->saved_node);
+    host->wal = NULL;
+    host->store = NULL;
+    host->saved_node = NULL;
+    host->cluster = 0;
+    memset(&host->checkpoint, 0, sizeof host->checkpoint);
+}
+
+static int open_data(struct host *host)
+{
+    int rc = folder_identify(host->folder, host->config.role, &host->node);
+    if (rc == 0)
+        rc = store_open(host->io, folder_store_path(host->folder), false, &host->store);
+    if (rc < 0)
+        return rc;
+    return recovery_run(host, &(struct wal_config){
+                                  .folder = folder_wal_path(host->folder),
+                                  .salt = host->node,
+                                  .segment_bytes = host->config.segment_bytes,
+                                  .spare_bytes = 2 * host->settings->checkpoint_kb * KIB,
+                                  .on_durable = on_durable,
+                                  .context = host,
+                              });
+}
+
+static int open_or_set_aside(struct host *host)
+{
+    int rc = open_data(host);
+    if (rc == ERR_CORRUPT) {
+        close_data(host);
+        rc = folder_set_aside(host->folder);
+        if (rc == 0)
+            rc = open_data(host);
+    }
+    if (rc < 0)
+        io_log(host->io, LOG_ERROR, "cannot open the data in %s: %s", host->settings->dir,
+               error_text(rc));
+    return rc;
+}
+
+static void start(struct host *host)
+{
+    rpc_join_cluster(host->rpc, host->cluster);
+    for (size_t i = 0; host->saved_node != NULL && i < host->saved_node->n_peers; i++)
+        rpc_learn_address(host->rpc, host->saved_node->peers[i]->id,
+                          host->saved_node->peers[i]->address);
+    host->saved_address_changes = rpc_address_changes(host->rpc);
+    transport_start(host);
+    heartbeat_start(host);
+    copy_start_serving(host);
+    uint64_t now_ms = io_now_ms(host->io);
+    MAP_FOREACH (struct replica, replica, &host->replicas) {
+        paxos_start(&replica->paxos, now_ms);
+        replica_announce(replica);
+    }
+    io_timer_start(&host->tick, TICK_MS);
+}
+
+int host_open(struct io *io, const struct host_config *config, struct host **out)
+{
+    struct host *host = NEW(struct host);
+    *host = (struct host){.io = io, .config = *config, .settings = config->settings};
+    TAILQ_INIT(&host->dirty);
+    TAILQ_INIT(&host->replies);
+    io_timer_init(&host->flush, io, host_flush, host);
+    io_timer_init(&host->tick, io, tick, host);
+    int rc = folder_open(io, host->settings->dir, &host->folder);
+    if (rc == 0)
+        rc = open_or_set_aside(host);
+    if (rc == 0) {
+        host->rpc = rpc_new(io, host->node, config->role, host->settings->az);
+        rc = rpc_listen(host->rpc, host->settings);
+    }
+    if (rc < 0) {
+        host_free(host);
+        return rc;
+    }
+    *out = host;
+    start(host);
+    return 0;
+}
+
+void host_free(struct host *host)
+{
+    if (host == NULL)
+        return;
+    close_data(host);
+    rpc_free(host->rpc);
+    folder_free(host->folder);
+    transport_free(host);
+    held_replies_abandon(&host->replies, NULL);
+    io_timer_cancel(&host->flush);
+    io_timer_cancel(&host->tick);
+    io_timer_cancel(&host->heartbeat);
+    buffer_free(&host->awaited_syncs);
+    buffer_free(&host->packed);
+    arena_free(&host->scratch);
+    free(host);
+}
+
+struct rpc *host_rpc(const struct host *host)
+{
+    return host->rpc;
+}
+
+void host_join_cluster(struct host *host, uint64_t cluster)
+{
+    INVARIANT(host->cluster == 0);
+    host->cluster = cluster;
+    rpc_join_cluster(host->rpc, cluster);
+    checkpoint_record_node(host);
+}
+
+struct replica *host_find(const struct host *host, uint64_t group)
+{
+    return map_find_id(&host->replicas, group);
+}
+
+uint64_t host_free_disk_bytes(const struct host *host)
+{
+    return folder_free_bytes(host->folder);
+}

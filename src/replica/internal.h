@@ -1,0 +1,212 @@
+#pragma once
+
+#include <inttypes.h>
+
+#include "stator/base/error.h"
+#include "stator/base/invariant.h"
+#include "stator/base/map.h"
+#include "stator/base/memory.h"
+#include "stator/paxos/paxos.h"
+#include "stator/replica/host.h"
+#include "stator/wal/wal.h"
+
+#define TICK_MS 20
+
+/* The first byte of the host's own keys. A group's id follows, and for an outcome its slot. */
+enum key_space {
+    KEY_CHECKPOINT,
+    KEY_GROUP_STATE,
+    KEY_TOMBSTONE,
+    KEY_OUTCOME
+};
+
+struct host_key {
+    uint8_t bytes[17];
+    size_t len;
+};
+
+#define HOST_KEY(key) bytes_of((key).bytes, (key).len)
+
+static inline struct host_key group_key(enum key_space space, uint64_t group)
+{
+    struct host_key key = {.bytes = {(uint8_t)space}, .len = 9};
+    store_be64(key.bytes + 1, group);
+    return key;
+}
+
+static inline struct host_key outcome_key(uint64_t group, uint64_t slot)
+{
+    struct host_key key = group_key(KEY_OUTCOME, group);
+    store_be64(key.bytes + key.len, slot);
+    key.len += sizeof slot;
+    return key;
+}
+
+struct held_reply {
+    TAILQ_ENTRY(held_reply) link;
+    uint64_t until; /* A slot, or a WAL position. */
+    struct rpc_caller caller;
+    ProtobufCMessage *reply;
+    const ProtobufCMessage *in_doubt;
+};
+TAILQ_HEAD(held_replies, held_reply);
+
+struct copy {
+    struct buffer next_key;
+    bool all_received;
+    uint64_t highest_slot;
+    uint64_t request; /* Of the chunk on its way, or 0. Nothing is applied meanwhile. */
+    uint64_t retry_ms;
+    size_t source;
+    uint64_t checkpoint; /* The one that makes the finished copy durable, or 0. */
+};
+
+struct replica {
+    struct map_node by_id;
+    uint64_t id;
+    struct host *host;
+    Pb__Group *group;
+    struct paxos paxos;
+    uint64_t applied;
+    uint64_t evicted;
+    struct replica_state announced;
+    bool unsaved; /* Changed since the last checkpoint. */
+    bool dirty;   /* Waits for a flush. */
+    TAILQ_ENTRY(replica) dirty_link;
+
+    /* The leader's. */
+    uint64_t led_ballot;
+    struct map pending; /* Keys with unapplied writes. */
+    struct held_replies replies;
+
+    struct map outcomes;
+    struct copy copy;
+    struct {
+        uint64_t as_of_ms; /* We have applied what the leader had committed then. */
+        uint64_t target_slot;
+        uint64_t target_ms;
+    } freshness;
+};
+
+/* A flush's writes, on their way to disk. */
+struct awaited_sync {
+    uint64_t position;
+    uint64_t group;
+    struct paxos_mark mark;
+};
+
+struct host {
+    struct io *io;
+    struct host_config config;
+    const struct settings *settings;
+    uint64_t node;
+    uint64_t cluster;
+    struct folder *folder;
+    struct store *store;
+    struct wal *wal;
+    struct rpc *rpc;
+    struct map replicas;
+    struct arena scratch;
+    struct buffer packed;
+    uint64_t last_tag;
+
+    TAILQ_HEAD(, replica) dirty;
+    struct io_timer flush;
+    struct io_timer tick;
+    struct io_timer heartbeat;
+    struct buffer awaited_syncs;
+    struct held_replies replies;
+    struct map late_messages;
+    struct map erasures;
+    Pb__NodeState *saved_node;
+    uint64_t saved_address_changes;
+    uint64_t copy_after_ms;
+    size_t copies_in_flight;
+    uint64_t stop_by_ms; /* 0 unless stopping. */
+
+    struct {
+        enum {
+            CHECKPOINT_IDLE,
+            CHECKPOINT_AWAITS_WAL,
+            CHECKPOINT_WRITING
+        } state;
+        bool wanted;
+        uint64_t started, finished; /* Counts. */
+        uint64_t replay, floor;
+        uint64_t retry_ms;
+    } checkpoint;
+};
+
+/* host.c */
+uint64_t host_append(struct host *host, uint64_t group, Pb__WalRecord *record);
+void host_put_message(struct host *host, struct host_key key, const ProtobufCMessage *message);
+void host_deliver_syncs(struct host *host);
+void host_flush(void *context);
+/* Logs why, and stops the process. */
+void host_fail(struct host *host, const char *what, int rc);
+void held_replies_add(struct held_replies *queue, uint64_t until, const struct rpc_caller *caller,
+                      const ProtobufCMessage *reply, const ProtobufCMessage *in_doubt);
+/* Sends the replies held until `reached` or earlier. */
+void held_replies_send(struct held_replies *queue, struct rpc *rpc, uint64_t reached);
+/* With an `rpc`, tells the callers that they are in doubt. */
+void held_replies_abandon(struct held_replies *queue, struct rpc *rpc);
+
+/* replica.c */
+struct replica *replica_new(struct host *host, const Pb__Group *group);
+void replica_free(struct replica *replica);
+void replica_touch(struct replica *replica);
+void replica_flush(struct replica *replica);
+void replica_receive(struct replica *replica, const struct paxos_message *message,
+                     struct paxos_effects *effects);
+/* Applies what has committed. ERR_VERSION at an entry that this build cannot understand. */
+int replica_apply(struct replica *replica);
+/* The message points into the replica and the host's scratch arena. */
+Pb__GroupState *replica_describe(struct replica *replica);
+void replica_record_state(struct replica *replica);
+void replica_announce(struct replica *replica);
+
+/* leading.c */
+void leading_applied(struct replica *replica, struct bytes key, uint64_t slot);
+/* Forgets what was proposed and not applied. */
+void leading_end(struct replica *replica, struct rpc *rpc);
+
+/* outcomes.c */
+void outcomes_propose(struct replica *replica, uint64_t slot, const Pb__Entry *entry);
+void outcomes_apply(struct replica *replica, uint64_t slot, const Pb__Entry *entry);
+void outcomes_forget_unapplied(struct replica *replica);
+/* Indexes what the store holds, afresh. */
+int outcomes_load(struct replica *replica);
+void outcomes_expire(struct replica *replica, uint64_t now_ms);
+void outcomes_free(struct replica *replica);
+
+/* transport.c */
+void transport_start(struct host *host);
+void transport_send(struct replica *replica, const struct paxos_effects *effects);
+void transport_free(struct host *host);
+
+/* heartbeat.c */
+void heartbeat_start(struct host *host);
+
+/* checkpoint.c */
+void checkpoint_advance(struct host *host);
+/* Whether writes come faster than checkpoints can take them. */
+bool checkpoint_is_behind(const struct host *host);
+void checkpoint_note_peers(struct host *host);
+void checkpoint_record_node(struct host *host);
+
+/* recovery.c */
+int recovery_run(struct host *host, const struct wal_config *wal_config);
+
+/* copy.c */
+void copy_start_serving(struct host *host);
+void copy_begin(struct replica *replica);
+void copy_advance(struct replica *replica);
+
+/* groups.c */
+void groups_forget(struct host *host, uint64_t id, const Pb__Tombstone *tombstone);
+void groups_schedule_erasure(struct host *host, const Pb__Group *group);
+void groups_continue_erasure(struct host *host);
+void groups_free_erasures(struct host *host);
+/* Erases up to `count_max` keys of `range`. Returns 1 if more remain, and then sets `next`. */
+int groups_erase_range(struct host *host, struct store_range range, size_t count_max,
+                       struct buffer *next);

@@ -1,0 +1,92 @@
+/* Proposing writes. The leader evaluates each against everything it has proposed, so writes to one
+ * key need not wait for each other; in return each reply waits for all that it may have seen. */
+#include "internal.h"
+
+struct pending_write {
+    struct map_node by_key;
+    uint64_t slot;
+    bool erased;
+    struct bytes value;
+    uint8_t data[]; /* The key, then the value. */
+};
+
+int replica_check_write(const struct replica *replica)
+{
+    if (!replica_state(replica).leading || replica->led_ballot != replica->paxos.promised)
+        return ERR_NOT_LEADER;
+    int rc = paxos_check_propose(&replica->paxos);
+    return rc == 0 && checkpoint_is_behind(replica->host) ? ERR_BUSY : rc;
+}
+
+int replica_get_latest(struct replica *replica, struct bytes key, struct bytes *value)
+{
+    const struct pending_write *pending = map_find(&replica->pending, key);
+    if (pending == NULL)
+        return replica_get(replica, key, value);
+    *value = pending->value;
+    return pending->erased ? ERR_NOT_FOUND : 0;
+}
+
+uint64_t replica_last_slot(const struct replica *replica)
+{
+    return replica->paxos.log.last_slot;
+}
+
+void leading_applied(struct replica *replica, struct bytes key, uint64_t slot)
+{
+    struct pending_write *pending = map_find(&replica->pending, key);
+    if (pending != NULL && pending->slot <= slot) {
+        map_remove(&replica->pending, &pending->by_key);
+        free(pending);
+    }
+}
+
+static void note_pending(struct replica *replica, uint64_t slot, const Pb__Mutation *mutation)
+{
+    struct bytes key = bytes_of_pb(mutation->key);
+    INVARIANT(
+        bytes_within(key, bytes_of_pb(replica->group->start), bytes_of_pb(replica->group->end)));
+    struct pending_write *pending = memory_alloc(sizeof *pending + key.len + mutation->value.len);
+    *pending =
+        (struct pending_write){.slot = slot,
+                               .erased = mutation->erase,
+                               .value = bytes_of(pending->data + key.len, mutation->value.len)};
+    memcpy(pending->data, key.data, key.len);
+    if (mutation->value.len > 0)
+        memcpy(pending->data + key.len, mutation->value.data, mutation->value.len);
+    leading_applied(replica, key, slot);
+    map_add(&replica->pending, &pending->by_key, bytes_of(pending->data, key.len));
+}
+
+uint64_t replica_propose(struct replica *replica, const Pb__Entry *entry)
+{
+    struct host *host = replica->host;
+    buffer_clear(&host->packed);
+    message_pack(&host->packed, &entry->base);
+    uint64_t slot = paxos_propose(&replica->paxos, buffer_bytes(&host->packed));
+    for (size_t i = 0; i < entry->n_mutations; i++)
+        note_pending(replica, slot, entry->mutations[i]);
+    if (entry->request_id.len == REQUEST_ID_BYTES)
+        outcomes_propose(replica, slot, entry);
+    replica_touch(replica);
+    return slot;
+}
+
+void replica_reply_when_applied(struct replica *replica, const struct rpc_caller *caller,
+                                const ProtobufCMessage *reply, const ProtobufCMessage *in_doubt)
+{
+    INVARIANT(replica->led_ballot != 0);
+    held_replies_add(&replica->replies, replica_last_slot(replica), caller, reply, in_doubt);
+    replica_touch(replica);
+}
+
+void leading_end(struct replica *replica, struct rpc *rpc)
+{
+    if (replica->led_ballot == 0)
+        return;
+    replica->led_ballot = 0;
+    held_replies_abandon(&replica->replies, rpc);
+    outcomes_forget_unapplied(replica);
+    for (struct pending_write *pending; (pending = map_pop(&replica->pending)) != NULL;)
+        free(pending);
+}

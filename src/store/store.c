@@ -1,0 +1,248 @@
+#include "stator/store/store.h"
+
+#include "stator/base/error.h"
+#include "stator/base/invariant.h"
+#include "stator/base/memory.h"
+#include "stator/io/disk.h"
+#include "tree.h"
+#include "write_buffer.h"
+
+/* Address space only: the file grows as it is filled. */
+#define MAP_BYTES ((size_t)1 << 40)
+
+struct store {
+    struct io *io;
+    MDB_env *env;
+    MDB_dbi dbi;
+    /* LMDB changes only in a checkpoint, so the loop keeps one snapshot from each to the next. */
+    MDB_txn *snapshot;
+    MDB_cursor *cursor;
+    struct write_buffer active;
+    struct write_buffer frozen;
+
+    struct io_worker *worker;
+    struct io_job job;
+    int job_rc;
+    void (*done)(void *context, int rc);
+    void *context;
+};
+
+static int open_snapshot(struct store *store)
+{
+    int code = mdb_txn_begin(store->env, NULL, MDB_RDONLY, &store->snapshot);
+    if (code == 0)
+        code = mdb_dbi_open(store->snapshot, NULL, 0, &store->dbi);
+    if (code == 0)
+        code = mdb_cursor_open(store->snapshot, store->dbi, &store->cursor);
+    return tree_error(code);
+}
+
+/* LMDB would make a missing or empty file anew, and fault on one that was cut short. */
+static int check_size(struct io_disk *disk, const char *path, uint64_t size_min)
+{
+    int file;
+    int rc = disk->open(disk, path, false, &file);
+    if (rc < 0)
+        return rc == ERR_NOT_FOUND ? ERR_CORRUPT : rc;
+    uint64_t size = 0;
+    rc = disk->size(disk, file, &size);
+    disk->close(disk, file);
+    return rc == 0 && size < size_min ? ERR_CORRUPT : rc;
+}
+
+static int open_environment(struct store *store, const char *path, bool create)
+{
+    int rc = create ? 0 : check_size(io_disk(store->io), path, 1);
+    if (rc < 0)
+        return rc;
+    int code = mdb_env_create(&store->env);
+    if (code == 0)
+        code = mdb_env_set_mapsize(store->env, MAP_BYTES);
+    /* Keys are hashes, so reading ahead would only crowd the page cache. */
+    if (code == 0)
+        code = mdb_env_open(store->env, path, MDB_NOSUBDIR | MDB_NOTLS | MDB_NORDAHEAD, 0600);
+    if (code == 0 && create)
+        code = mdb_env_sync(store->env, true);
+    return tree_error(code);
+}
+
+int store_open(struct io *io, const char *path, bool create, struct store **out)
+{
+    struct store *store = NEW(struct store);
+    store->io = io;
+    int rc = open_environment(store, path, create);
+    if (rc == 0)
+        rc = open_snapshot(store);
+    if (rc < 0) {
+        store_free(store);
+        return rc;
+    }
+    *out = store;
+    return 0;
+}
+
+void store_free(struct store *store)
+{
+    if (store == NULL)
+        return;
+    io_worker_free(store->io, store->worker);
+    mdb_cursor_close(store->cursor);
+    mdb_txn_abort(store->snapshot);
+    mdb_env_close(store->env);
+    write_buffer_free(&store->active);
+    write_buffer_free(&store->frozen);
+    free(store);
+}
+
+int store_get(struct store *store, struct bytes key, struct bytes *value)
+{
+    INVARIANT(key.len <= STORE_KEY_BYTES_MAX);
+    const struct buffered *entry = write_buffer_find(&store->active, key);
+    if (entry == NULL)
+        entry = write_buffer_find(&store->frozen, key);
+    if (entry == NULL)
+        return tree_get(store->cursor, key, value);
+    if (entry->erased)
+        return ERR_NOT_FOUND;
+    *value = entry->value;
+    return 0;
+}
+
+void store_put(struct store *store, struct bytes key, struct bytes value)
+{
+    INVARIANT(key.len > 0 && key.len <= STORE_KEY_BYTES_MAX);
+    write_buffer_set(&store->active, key, value, false);
+}
+
+void store_erase(struct store *store, struct bytes key)
+{
+    INVARIANT(key.len > 0 && key.len <= STORE_KEY_BYTES_MAX);
+    write_buffer_set(&store->active, key, BYTES(""), true);
+}
+
+/* The three layers of a scan, newest first. */
+struct merge {
+    const struct buffered *buffers[2];
+    struct tree_walk tree;
+    bool descending;
+};
+
+/* The key that comes next in any layer. False when all have ended. */
+static bool merge_next_key(const struct merge *merge, struct bytes *key)
+{
+    bool found = !merge->tree.ended;
+    if (found)
+        *key = merge->tree.key;
+    for (size_t i = 0; i < COUNT_OF(merge->buffers); i++) {
+        const struct buffered *entry = merge->buffers[i];
+        if (entry != NULL &&
+            (!found || (bytes_compare(entry->key, *key) < 0) != merge->descending)) {
+            *key = entry->key;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* Moves the buffers past `key`, and returns the newest entry that they had for it. */
+static const struct buffered *merge_take_buffered(struct merge *merge, struct bytes key)
+{
+    const struct buffered *newest = NULL;
+    for (size_t i = 0; i < COUNT_OF(merge->buffers); i++) {
+        const struct buffered *entry = merge->buffers[i];
+        if (entry == NULL || !bytes_equal(entry->key, key))
+            continue;
+        newest = newest ? newest : entry;
+        merge->buffers[i] = write_buffer_step(entry, merge->descending);
+    }
+    return newest;
+}
+
+int store_scan(struct store *store, struct store_range range, store_visit_fn visit, void *context)
+{
+    struct bytes from = range.descending ? range.end : range.start;
+    INVARIANT(from.len <= STORE_KEY_BYTES_MAX + 1);
+    struct merge merge;
+    merge.descending = range.descending;
+    merge.buffers[0] = write_buffer_seek(&store->active, from, range.descending);
+    merge.buffers[1] = write_buffer_seek(&store->frozen, from, range.descending);
+    /* A cursor of its own, so that the visitor may read too. */
+    MDB_cursor *cursor;
+    int rc = tree_error(mdb_cursor_open(store->snapshot, store->dbi, &cursor));
+    if (rc < 0)
+        return rc;
+    rc = tree_walk_seek(&merge.tree, cursor, from, range.descending);
+    struct bytes key = {0};
+    while (rc == 0 && merge_next_key(&merge, &key) && bytes_within(key, range.start, range.end)) {
+        const struct buffered *entry = merge_take_buffered(&merge, key);
+        struct bytes value = entry ? entry->value : BYTES("");
+        if (entry == NULL && (rc = tree_walk_value(&merge.tree, &value)) < 0)
+            break;
+        if ((entry == NULL || !entry->erased) && !visit(context, key, value))
+            break;
+        if (!merge.tree.ended && bytes_equal(merge.tree.key, key))
+            rc = tree_walk_step(&merge.tree);
+    }
+    mdb_cursor_close(cursor);
+    return rc;
+}
+
+size_t store_buffered_bytes(const struct store *store)
+{
+    return store->active.arena.allocated;
+}
+
+void store_freeze(struct store *store)
+{
+    INVARIANT(RB_EMPTY(&store->frozen.tree));
+    store->frozen = store->active;
+    store->active = (struct write_buffer){0};
+}
+
+static int write_frozen(struct store *store, MDB_txn *txn)
+{
+    MDB_cursor *cursor;
+    int rc = tree_error(mdb_cursor_open(txn, store->dbi, &cursor));
+    const struct buffered *entry = write_buffer_seek(&store->frozen, BYTES(""), false);
+    for (; entry != NULL && rc == 0; entry = write_buffer_step(entry, false))
+        rc = entry->erased ? tree_erase(cursor, entry->key)
+                           : tree_put(cursor, entry->key, entry->value);
+    return rc;
+}
+
+static void checkpoint_work(struct io_job *job)
+{
+    struct store *store = CONTAINER_OF(job, struct store, job);
+    MDB_txn *txn;
+    store->job_rc = tree_error(mdb_txn_begin(store->env, NULL, 0, &txn));
+    if (store->job_rc < 0)
+        return;
+    store->job_rc = write_frozen(store, txn);
+    if (store->job_rc < 0)
+        mdb_txn_abort(txn);
+    else
+        store->job_rc = tree_error(mdb_txn_commit(txn));
+}
+
+static void checkpoint_done(struct io_job *job)
+{
+    struct store *store = CONTAINER_OF(job, struct store, job);
+    if (store->job_rc == 0) {
+        mdb_txn_reset(store->snapshot);
+        bool renewed = mdb_txn_renew(store->snapshot) == 0 &&
+                       mdb_cursor_renew(store->snapshot, store->cursor) == 0;
+        INVARIANT(renewed);
+        write_buffer_free(&store->frozen);
+    }
+    store->done(store->context, store->job_rc);
+}
+
+void store_checkpoint(struct store *store, void (*done)(void *context, int rc), void *context)
+{
+    if (store->worker == NULL)
+        store->worker = io_worker_new(store->io);
+    store->done = done;
+    store->context = context;
+    store->job = (struct io_job){.work = checkpoint_work, .done = checkpoint_done};
+    io_worker_submit(store->io, store->worker, &store->job);
+}
