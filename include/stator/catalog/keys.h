@@ -1,0 +1,28 @@
+/* Where the catalog keeps its records. */
+#pragma once
+
+#include "stator/base/arena.h"
+
+#define CATALOG_GROUP 1
+#define TABLE_NAME_BYTES_MAX 255
+#define TABLE_PARTITIONS_MAX 4096
+/* The catalog's range of stored keys. */
+#define CATALOG_START BYTES("\x20")
+#define CATALOG_END BYTES("\x21")
+
+/* A key's second byte. */
+enum catalog_kind {
+    CATALOG_LEASE = 'l',     /* AdminLease */
+    CATALOG_NODE = 'n',      /* Node, by id: every storage node that has joined. */
+    CATALOG_PLACEMENT = 'p', /* Placement, by partition id. */
+    CATALOG_REVISION = 'r',  /* Eight bytes that count the writes. */
+    CATALOG_TABLE = 't',     /* Table, by account and name. */
+};
+
+/* With id 0, also the start of all the keys of a kind. */
+struct bytes catalog_key(struct arena *arena, enum catalog_kind kind, uint64_t id);
+struct bytes catalog_table_key(struct arena *arena, uint64_t account, struct bytes name);
+enum catalog_kind catalog_key_kind(struct bytes key);
+/* For a table, the account. */
+uint64_t catalog_key_id(struct bytes key);
+struct bytes catalog_table_key_name(struct bytes key);

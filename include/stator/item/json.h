@@ -1,0 +1,52 @@
+/* JSON in, as a tree in an arena, and strings out. */
+#pragma once
+
+#include "stator/base/arena.h"
+#include "stator/base/buffer.h"
+
+#define JSON_VALUES_MAX 1000000
+
+enum json_type {
+    JSON_NULL,
+    JSON_BOOL,
+    JSON_NUMBER,
+    JSON_STRING,
+    JSON_ARRAY,
+    JSON_OBJECT
+};
+
+struct json {
+    enum json_type type;
+    uint32_t count;    /* Of an array's or an object's children. */
+    struct bytes name; /* Within an object. */
+    union {
+        bool boolean;
+        double number;
+        struct bytes string; /* Valid UTF-8, followed by a NUL. */
+        struct json *children;
+    };
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared. */
+#define JSON_FOREACH(child, parent)                     \
+    for (const struct json *child = (parent)->children; \
+         child < (parent)->children + (parent)->count; child++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+struct json_parser;
+
+struct json_parser *json_parser_new(void);
+void json_parser_free(struct json_parser *parser);
+/* NULL if `text` is not JSON or has more than JSON_VALUES_MAX values; `why` then says which. */
+const struct json *json_parse(struct json_parser *parser, struct arena *arena, struct bytes text,
+                              const char **why);
+
+/* The last member of that name. NULL if it is absent or null, or if `object` is. */
+const struct json *json_member(const struct json *object, const char *name);
+/* A member's text, or none if it is not a string. */
+struct bytes json_text(const struct json *object, const char *name);
+
+/* Appends `text` in quotes, escaped. */
+void json_append_string(struct buffer *out, struct bytes text);
+/* Appends a comma, unless an array or object has just been opened. */
+void json_append_separator(struct buffer *out);

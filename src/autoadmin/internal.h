@@ -1,0 +1,58 @@
+#pragma once
+
+#include <inttypes.h>
+
+#include "plan.h"
+#include "stator/base/memory.h"
+#include "stator/catalog/keys.h"
+#include "stator/catalog/link.h"
+
+#define CALL_TIMEOUT_MS 1000
+
+enum admin_state {
+    ADMIN_STANDING_BY,
+    ADMIN_LOADING,  /* Reads the catalog. */
+    ADMIN_CLAIMING, /* Writes its lease, which also proves that what it read is current. */
+    ADMIN_ACTIVE,
+};
+
+struct autoadmin {
+    struct io *io;
+    const struct settings *settings;
+    struct rpc *rpc;
+    struct metadata_link *link;
+    enum admin_state state;
+    struct view view;
+    struct io_timer timer;
+
+    /* One call to metadata is in flight at a time. */
+    struct rpc_peer *asked;
+    bool poll_due;
+    uint64_t polls_started;
+    uint64_t polls_finished;
+    uint64_t fleet_epoch;
+    uint64_t fleet_through;
+    uint64_t revision;
+    struct buffer load_from;
+    struct arena write_arena;
+    struct buffer mutations;
+
+    struct map requests;
+    uint64_t last_request;
+    struct map replica_calls;
+    uint64_t last_call;
+};
+
+/* steps.c */
+void steps_put(struct autoadmin *admin, struct bytes key, const ProtobufCMessage *value);
+void steps_set_table_state(struct autoadmin *admin, const Pb__Table *table, Pb__TableState state);
+/* Sends the plan's requests, and gathers its catalog changes in `mutations`. */
+void steps_run(struct autoadmin *admin);
+void steps_free(struct autoadmin *admin);
+
+/* requests.c */
+void requests_serve(void *context, const struct rpc_caller *caller, const void *message);
+/* Answers the requests that are done, and adds to `mutations` for the first that needs it. */
+void requests_advance(struct autoadmin *admin);
+/* With `answer_them`, tells the routers to ask another autoadmin. */
+void requests_abandon(struct autoadmin *admin, bool answer_them);

@@ -1,0 +1,155 @@
+/* CreateTable and DeleteTable. A request only changes the catalog, and then waits for the plan to
+ * make it so; a repeat of it finds the change made, and waits too. */
+#include "internal.h"
+#include "stator/item/key.h"
+
+#define REQUESTS_MAX 1024
+#define WAIT_MS_MAX 5000
+#define WAIT_FOR_ZONES_MS 1000
+
+struct table_request {
+    struct map_node by_id;
+    uint64_t id;
+    struct rpc_caller caller;
+    Pb__TableRequest *message;
+    uint64_t arrived_ms;
+    uint64_t after_poll; /* A later poll must confirm our lease before we trust our view. */
+};
+
+static void answer(struct autoadmin *admin, const struct rpc_caller *caller, Pb__Status status,
+                   Pb__Table *table)
+{
+    Pb__TableReply reply = PB__TABLE_REPLY__INIT;
+    reply.status = status;
+    reply.table = table;
+    rpc_reply(admin->rpc, caller, &reply.base);
+}
+
+static void request_free(struct autoadmin *admin, struct table_request *request)
+{
+    map_remove(&admin->requests, &request->by_id);
+    message_free(request->message);
+    free(request);
+}
+
+static bool is_valid(const Pb__TableRequest *message)
+{
+    if (message->change_case != PB__TABLE_REQUEST__CHANGE_CREATE)
+        return message->change_case == PB__TABLE_REQUEST__CHANGE_DELETE_ID;
+    const Pb__Table *table = message->create;
+    return table->partition_count > 0 && table->partition_count <= TABLE_PARTITIONS_MAX &&
+           strlen(table->name) <= TABLE_NAME_BYTES_MAX;
+}
+
+void requests_serve(void *context, const struct rpc_caller *caller, const void *message)
+{
+    struct autoadmin *admin = context;
+    if (!is_valid(message) || admin->state == ADMIN_STANDING_BY ||
+        map_count(&admin->requests) == REQUESTS_MAX) {
+        answer(admin, caller,
+               is_valid(message) ? PB__STATUS__STATUS_BUSY : PB__STATUS__STATUS_INVALID, NULL);
+        return;
+    }
+    struct table_request *request = NEW(struct table_request);
+    *request = (struct table_request){.id = ++admin->last_request,
+                                      .caller = *caller,
+                                      .message = message_keep(message),
+                                      .arrived_ms = io_now_ms(admin->io),
+                                      .after_poll = admin->polls_started};
+    map_add_id(&admin->requests, &request->by_id, &request->id);
+    admin->poll_due = true;
+    io_timer_soon(&admin->timer);
+}
+
+static void add_partition(struct autoadmin *admin, const Pb__Table *table, uint32_t index,
+                          uint64_t *members)
+{
+    struct buffer start = {0};
+    struct buffer end = {0};
+    key_append_boundary(&start, table->id, index, table->partition_count);
+    key_append_boundary(&end, table->id, index + 1, table->partition_count);
+    Pb__Group group = PB__GROUP__INIT;
+    group.id = io_random_id(admin->io);
+    group.start = pb_of(buffer_bytes(&start));
+    group.end = pb_of(buffer_bytes(&end));
+    group.members = members;
+    group.n_members = REPLICAS_PER_PARTITION;
+    Pb__Placement placement = PB__PLACEMENT__INIT;
+    placement.table = table->id;
+    placement.group = &group;
+    steps_put(admin, catalog_key(&admin->write_arena, CATALOG_PLACEMENT, group.id),
+              &placement.base);
+    buffer_free(&start);
+    buffer_free(&end);
+}
+
+static bool add_table(struct autoadmin *admin, const Pb__Table *wanted)
+{
+    uint64_t(*members)[REPLICAS_PER_PARTITION] =
+        memory_alloc(wanted->partition_count * sizeof *members);
+    bool placed = plan_placement(&admin->view, wanted->partition_count, members);
+    if (placed) {
+        Pb__Table table = *wanted;
+        table.id = io_random_id(admin->io);
+        table.version = 1;
+        steps_set_table_state(admin, &table, PB__TABLE_STATE__TABLE_STATE_CREATING);
+        for (uint32_t i = 0; i < table.partition_count; i++)
+            add_partition(admin, &table, i, members[i]);
+    }
+    free(members);
+    return placed;
+}
+
+/* These two return whether the request was answered. They change the catalog only when nothing
+ * else is about to, since the view does not show that yet. */
+static bool advance_create(struct autoadmin *admin, const struct table_request *request)
+{
+    const Pb__Table *wanted = request->message->create;
+    const struct table_view *existing =
+        view_table_named(&admin->view, wanted->account, wanted->name);
+    if (existing == NULL) {
+        if (admin->mutations.len > 0 || add_table(admin, wanted) ||
+            io_now_ms(admin->io) < request->arrived_ms + WAIT_FOR_ZONES_MS)
+            return false;
+        answer(admin, &request->caller, PB__STATUS__STATUS_TOO_FEW_ZONES, NULL);
+    } else if (!bytes_equal(bytes_of_pb(existing->table->uuid), bytes_of_pb(wanted->uuid))) {
+        answer(admin, &request->caller, PB__STATUS__STATUS_EXISTS, NULL);
+    } else if (existing->table->state != PB__TABLE_STATE__TABLE_STATE_CREATING) {
+        answer(admin, &request->caller, PB__STATUS__STATUS_OK, existing->table);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool advance_delete(struct autoadmin *admin, const struct table_request *request)
+{
+    const struct table_view *table = map_find_id(&admin->view.tables, request->message->delete_id);
+    if (table == NULL)
+        answer(admin, &request->caller, PB__STATUS__STATUS_OK, NULL);
+    else if (table->table->state != PB__TABLE_STATE__TABLE_STATE_DELETING &&
+             admin->mutations.len == 0)
+        steps_set_table_state(admin, table->table, PB__TABLE_STATE__TABLE_STATE_DELETING);
+    return table == NULL;
+}
+
+void requests_advance(struct autoadmin *admin)
+{
+    MAP_FOREACH (struct table_request, request, &admin->requests) {
+        bool creates = request->message->change_case == PB__TABLE_REQUEST__CHANGE_CREATE;
+        bool abandoned = io_now_ms(admin->io) > request->arrived_ms + WAIT_MS_MAX ||
+                         !rpc_caller_connected(admin->rpc, &request->caller);
+        if (abandoned || (admin->polls_finished > request->after_poll &&
+                          (creates ? advance_create : advance_delete)(admin, request)))
+            request_free(admin, request);
+    }
+}
+
+void requests_abandon(struct autoadmin *admin, bool answer_them)
+{
+    MAP_FOREACH (struct table_request, request, &admin->requests) {
+        if (answer_them)
+            answer(admin, &request->caller, PB__STATUS__STATUS_IN_DOUBT, NULL);
+        request_free(admin, request);
+    }
+}

@@ -1,0 +1,40 @@
+#include "stator/catalog/keys.h"
+
+#define HEAD_BYTES 10
+
+static struct bytes make_key(struct arena *arena, enum catalog_kind kind, uint64_t id,
+                             struct bytes tail)
+{
+    uint8_t *key = arena_alloc(arena, HEAD_BYTES + tail.len);
+    key[0] = CATALOG_START.data[0];
+    key[1] = (uint8_t)kind;
+    store_be64(key + 2, id);
+    if (tail.len > 0)
+        memcpy(key + HEAD_BYTES, tail.data, tail.len);
+    return bytes_of(key, HEAD_BYTES + tail.len);
+}
+
+struct bytes catalog_key(struct arena *arena, enum catalog_kind kind, uint64_t id)
+{
+    return make_key(arena, kind, id, BYTES(""));
+}
+
+struct bytes catalog_table_key(struct arena *arena, uint64_t account, struct bytes name)
+{
+    return make_key(arena, CATALOG_TABLE, account, name);
+}
+
+enum catalog_kind catalog_key_kind(struct bytes key)
+{
+    return key.len >= HEAD_BYTES ? key.data[1] : 0;
+}
+
+uint64_t catalog_key_id(struct bytes key)
+{
+    return load_be64(key.data + 2);
+}
+
+struct bytes catalog_table_key_name(struct bytes key)
+{
+    return bytes_skip(key, MIN(key.len, HEAD_BYTES));
+}

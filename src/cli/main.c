@@ -1,0 +1,44 @@
+#include "commands.h"
+
+static const struct {
+    const char *name;
+    const char *summary;
+    int (*run)(int argc, char **argv, struct settings *settings);
+} commands[] = {
+    {"dev", "Run a three-zone cluster on this machine", command_dev},
+    {"init", "Create a cluster from three new metadata daemons", command_init},
+    {"status", "Show a cluster's nodes and partitions", command_status},
+};
+
+static int print_help(FILE *out, int code)
+{
+    fputs("Stator: DynamoDB that you run yourself.\n\nUsage: stator COMMAND [--help] ...\n\n", out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
+    return code;
+}
+
+static int run(size_t command, int argc, char **argv)
+{
+    struct settings settings;
+    struct buffer why = {0};
+    settings_init(&settings);
+    int code = settings_load(&settings, 0, NULL, &why) < 0
+                   ? complain(EXIT_USAGE, "%s", buffer_string(&why))
+                   : commands[command].run(argc, argv, &settings);
+    settings_free(&settings);
+    buffer_free(&why);
+    return code;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        return print_help(stderr, EXIT_USAGE);
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+        return print_help(stdout, EXIT_SUCCESS);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return run(i, argc - 1, argv + 1);
+    return complain(EXIT_USAGE, "there is no command '%s'; see `stator --help`", argv[1]);
+}

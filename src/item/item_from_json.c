@@ -1,0 +1,220 @@
+#include <openssl/evp.h>
+#include <stdlib.h>
+
+#include "stator/item/decimal.h"
+#include "stator/item/item_json.h"
+#include "stator/item/value.h"
+
+#define INVALID "One or more parameter values were invalid: "
+
+struct encoder {
+    struct arena *arena;
+    struct buffer *out;
+    struct item_problem *problem;
+};
+
+static bool refuse(const struct encoder *encoder, const char *message)
+{
+    *encoder->problem = (struct item_problem){.message = message};
+    return false;
+}
+
+static bool malformed(const struct encoder *encoder, const char *message)
+{
+    *encoder->problem = (struct item_problem){.malformed = true, .message = message};
+    return false;
+}
+
+static bool expect(const struct encoder *encoder, const struct json *json, enum json_type type)
+{
+    return json->type == type || malformed(encoder, "Unexpected value type in payload");
+}
+
+static bool encode_number(const struct encoder *encoder, struct bytes text)
+{
+    static const char *const messages[] = {
+        [DECIMAL_TOO_PRECISE] = "Attempting to store more than 38 significant digits in a Number",
+        [DECIMAL_OVERFLOW] = "Number overflow. Attempting to store a number with magnitude larger "
+                             "than supported range",
+        [DECIMAL_UNDERFLOW] = "Number underflow. Attempting to store a number with magnitude "
+                              "smaller than supported range",
+    };
+    struct decimal number;
+    enum decimal_problem problem = decimal_parse(text, &number);
+    if (problem == DECIMAL_OK)
+        decimal_encode(encoder->out, &number);
+    if (problem == DECIMAL_MALFORMED)
+        return refuse(encoder,
+                      arena_printf(encoder->arena,
+                                   "The parameter cannot be converted to a numeric value: %.*s",
+                                   BYTES_ARG(text)));
+    return problem == DECIMAL_OK || refuse(encoder, messages[problem]);
+}
+
+static bool encode_binary(const struct encoder *encoder, struct bytes text)
+{
+    if (text.len % 4 != 0)
+        return malformed(
+            encoder,
+            arena_printf(encoder->arena,
+                         "Base64 encoded length is expected a multiple of 4 bytes but found: %zu",
+                         text.len));
+    /* OpenSSL skips outer spaces, takes padding anywhere, and counts it as data. */
+    size_t padding = text.len - strcspn((const char *)text.data, "=");
+    int len = EVP_DecodeBlock(buffer_reserve(encoder->out, text.len), text.data, (int)text.len);
+    if (len != (int)(text.len / 4 * 3) || padding > 2 ||
+        (padding > 0 && text.data[text.len - 1] != '='))
+        return malformed(encoder, "Invalid character in Base64 encoded data");
+    encoder->out->len += (size_t)len - padding;
+    return true;
+}
+
+static bool encode_scalar(const struct encoder *encoder, enum value_type type,
+                          const struct json *json)
+{
+    if (!expect(encoder, json, JSON_STRING))
+        return false;
+    if (type != VALUE_S)
+        return (type == VALUE_N ? encode_number : encode_binary)(encoder, json->string);
+    buffer_append(encoder->out, json->string);
+    return true;
+}
+
+static int compare_elements(const void *a, const void *b)
+{
+    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
+}
+
+static bool encode_set(const struct encoder *encoder, enum value_type type, const struct json *json)
+{
+    static const char *const empty_messages[] = {
+        [VALUE_SS] = INVALID "An string set  may not be empty",
+        [VALUE_NS] = INVALID "An number set  may not be empty",
+        [VALUE_BS] = INVALID "Binary sets should not be empty",
+    };
+    if (!expect(encoder, json, JSON_ARRAY))
+        return false;
+    if (json->count == 0)
+        return refuse(encoder, empty_messages[type]);
+    struct buffer *out = encoder->out;
+    struct bytes *elements = ARENA_ARRAY(encoder->arena, struct bytes, json->count);
+    size_t start = out->len;
+    for (size_t i = 0; i < json->count; i++, out->len = start) {
+        if (!encode_scalar(encoder, type - VALUE_SET_OFFSET, &json->children[i]))
+            return false;
+        elements[i] = arena_copy(encoder->arena, bytes_skip(buffer_bytes(out), start));
+    }
+    qsort(elements, json->count, sizeof *elements, compare_elements);
+    for (size_t i = 0; i < json->count; i++) {
+        if (i > 0 && bytes_equal(elements[i - 1], elements[i]))
+            return refuse(encoder, INVALID "Input collection contains duplicates.");
+        buffer_append_sized(out, elements[i]);
+    }
+    return true;
+}
+
+static bool encode_value(const struct encoder *encoder, const struct json *json, int depth);
+
+static int compare_members(const void *a, const void *b)
+{
+    const struct json *first = *(const struct json *const *)a;
+    const struct json *second = *(const struct json *const *)b;
+    int order = bytes_compare(first->name, second->name);
+    return order ? order : (first > second) - (first < second);
+}
+
+static bool encode_members(const struct encoder *encoder, const struct json *json, int depth)
+{
+    if (!expect(encoder, json, JSON_OBJECT))
+        return false;
+    const struct json **members = ARENA_ARRAY(encoder->arena, const struct json *, json->count);
+    for (size_t i = 0; i < json->count; i++)
+        members[i] = &json->children[i];
+    qsort(members, json->count, sizeof(const struct json *), compare_members);
+    for (size_t i = 0; i < json->count; i++) {
+        /* Of a name that is given twice, the last counts. */
+        if (i + 1 < json->count && bytes_equal(members[i]->name, members[i + 1]->name))
+            continue;
+        if (members[i]->name.len == 0)
+            return refuse(encoder, INVALID "Empty attribute name");
+        if (members[i]->name.len > UINT16_MAX)
+            return refuse(encoder,
+                          INVALID "Attribute name is too large, must be less than 65536 bytes");
+        buffer_append_sized(encoder->out, members[i]->name);
+        if (!encode_value(encoder, members[i], depth))
+            return false;
+    }
+    return true;
+}
+
+static bool encode_body(const struct encoder *encoder, enum value_type type,
+                        const struct json *json, int depth)
+{
+    switch (type) {
+    case VALUE_BOOL:
+        buffer_append_byte(encoder->out, json->type == JSON_BOOL && json->boolean);
+        return expect(encoder, json, JSON_BOOL);
+    case VALUE_NULL:
+        return expect(encoder, json, JSON_BOOL) &&
+               (json->boolean ||
+                refuse(encoder, INVALID "Null attribute value types must have the value of true"));
+    case VALUE_L:
+        if (!expect(encoder, json, JSON_ARRAY))
+            return false;
+        JSON_FOREACH (element, json) {
+            if (!encode_value(encoder, element, depth + 1))
+                return false;
+        }
+        return true;
+    case VALUE_M:
+        return encode_members(encoder, json, depth + 1);
+    default:
+        return (type <= VALUE_B ? encode_scalar : encode_set)(encoder, type, json);
+    }
+}
+
+/* Puts the length of all that follows `start` in front of it. */
+static void insert_length(struct buffer *out, size_t start)
+{
+    size_t len = out->len - start;
+    buffer_append_varint(out, len);
+    uint8_t varint[10];
+    size_t width = out->len - start - len;
+    memcpy(varint, out->data + start + len, width);
+    memmove(out->data + start + width, out->data + start, len);
+    memcpy(out->data + start, varint, width);
+}
+
+static bool encode_value(const struct encoder *encoder, const struct json *json, int depth)
+{
+    if (depth > ITEM_DEPTH_MAX)
+        return refuse(encoder, "Nesting Levels have exceeded supported limits");
+    if (json->type != JSON_NULL && !expect(encoder, json, JSON_OBJECT))
+        return false;
+    const struct json *body = NULL;
+    for (size_t i = 0; i < json->count; i++) {
+        const struct json *member = &json->children[i];
+        if (member->type == JSON_NULL || value_type_named(member->name) == 0)
+            continue;
+        if (body != NULL && !bytes_equal(body->name, member->name))
+            return refuse(encoder, "Supplied AttributeValue has more than one datatypes set, must "
+                                   "contain exactly one of the supported datatypes");
+        body = member;
+    }
+    if (body == NULL)
+        return refuse(encoder, "Supplied AttributeValue is empty, must contain exactly one of the "
+                               "supported datatypes");
+    enum value_type type = value_type_named(body->name);
+    buffer_append_byte(encoder->out, (uint8_t)type);
+    size_t start = encoder->out->len;
+    if (!encode_body(encoder, type, body, depth))
+        return false;
+    insert_length(encoder->out, start);
+    return true;
+}
+
+bool item_from_json(struct arena *arena, const struct json *object, struct buffer *out,
+                    struct item_problem *problem)
+{
+    return encode_members(&(struct encoder){arena, out, problem}, object, 1);
+}

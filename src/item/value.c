@@ -1,0 +1,123 @@
+#include "stator/item/value.h"
+
+#include "stator/item/decimal.h"
+
+#define CONTAINER_BYTES 3
+#define STORED_VERSION 1
+
+enum {
+    AT_SLOT = 1,
+    AT_WRITTEN = 9,
+    AT_REGION = 17,
+    STORED_HEADER_BYTES = 21
+};
+
+static const char *const type_names[] = {
+    [VALUE_S] = "S",   [VALUE_N] = "N",   [VALUE_B] = "B",       [VALUE_SS] = "SS",
+    [VALUE_NS] = "NS", [VALUE_BS] = "BS", [VALUE_BOOL] = "BOOL", [VALUE_NULL] = "NULL",
+    [VALUE_L] = "L",   [VALUE_M] = "M",
+};
+
+const char *value_type_name(enum value_type type)
+{
+    return type >= VALUE_S && type <= VALUE_M ? type_names[type] : "?";
+}
+
+enum value_type value_type_named(struct bytes name)
+{
+    for (enum value_type type = VALUE_S; type <= VALUE_M; type++)
+        if (bytes_is(name, type_names[type]))
+            return type;
+    return 0;
+}
+
+void value_append(struct buffer *out, struct value value)
+{
+    buffer_append_byte(out, (uint8_t)value.type);
+    buffer_append_sized(out, value.body);
+}
+
+bool value_take(struct bytes *rest, struct value *out)
+{
+    if (rest->len == 0)
+        return false;
+    out->type = rest->data[0];
+    *rest = bytes_skip(*rest, 1);
+    return bytes_take_sized(rest, &out->body);
+}
+
+bool value_take_named(struct bytes *rest, struct bytes *name, struct value *out)
+{
+    return bytes_take_sized(rest, name) && value_take(rest, out);
+}
+
+bool item_find(struct bytes item, struct bytes name, struct value *out)
+{
+    for (struct bytes found; value_take_named(&item, &found, out);)
+        if (bytes_equal(found, name))
+            return true;
+    return false;
+}
+
+size_t value_size(struct value value)
+{
+    size_t size = 0;
+    struct bytes part;
+    struct value inner;
+    switch (value.type) {
+    case VALUE_N: {
+        struct decimal number = decimal_decode(value.body);
+        return decimal_size(&number);
+    }
+    case VALUE_SS:
+    case VALUE_NS:
+    case VALUE_BS:
+        while (bytes_take_sized(&value.body, &part))
+            size += value_size((struct value){value.type - VALUE_SET_OFFSET, part});
+        return size;
+    case VALUE_L:
+        while (value_take(&value.body, &inner))
+            size += 1 + value_size(inner);
+        return CONTAINER_BYTES + size;
+    case VALUE_M:
+        while (value_take_named(&value.body, &part, &inner))
+            size += 1 + part.len + value_size(inner);
+        return CONTAINER_BYTES + size;
+    case VALUE_NULL:
+        return 1;
+    default:
+        return value.body.len;
+    }
+}
+
+size_t item_size(struct bytes item)
+{
+    size_t size = 0;
+    struct bytes name;
+    for (struct value value; value_take_named(&item, &name, &value);)
+        size += name.len + value_size(value);
+    return size;
+}
+
+void stored_item_append(struct buffer *out, const struct stored_item *stored)
+{
+    uint8_t *header = buffer_extend(out, STORED_HEADER_BYTES);
+    header[0] = STORED_VERSION;
+    store_be64(header + AT_SLOT, stored->slot);
+    store_be64(header + AT_WRITTEN, stored->written_ms);
+    store_be32(header + AT_REGION, stored->region);
+    buffer_append(out, stored->item);
+}
+
+bool stored_item_decode(struct bytes bytes, struct stored_item *out)
+{
+    if (bytes.len < STORED_HEADER_BYTES || bytes.data[0] != STORED_VERSION)
+        return false;
+    *out = (struct stored_item){
+        .slot = load_be64(bytes.data + AT_SLOT),
+        .written_ms = load_be64(bytes.data + AT_WRITTEN),
+        .region = load_be32(bytes.data + AT_REGION),
+        .item = bytes_skip(bytes, STORED_HEADER_BYTES),
+    };
+    return true;
+}

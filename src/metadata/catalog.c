@@ -1,0 +1,139 @@
+/* The catalog as a replicated key-value store. What its records mean is autoadmin's business. */
+#include <inttypes.h>
+
+#include "internal.h"
+
+#define RECORDS_PER_PAGE_MAX 1000
+
+static void create_catalog(struct metadata *metadata, const Pb__InitRequest *request)
+{
+    Pb__Group group = PB__GROUP__INIT;
+    group.id = CATALOG_GROUP;
+    group.start = pb_of(CATALOG_START);
+    group.end = pb_of(CATALOG_END);
+    group.n_members = request->n_members;
+    group.members = request->members;
+    bool is_member = false;
+    for (size_t i = 0; i < request->n_members; i++)
+        is_member |= request->members[i] == rpc_self(metadata->rpc)->id;
+    if (is_member && rpc_cluster(metadata->rpc) == 0)
+        host_join_cluster(metadata->host, request->cluster);
+    if (rpc_cluster(metadata->rpc) == request->cluster &&
+        host_create(metadata->host, &group) == 0) {
+        io_log(metadata->io, LOG_INFO, "created the catalog of cluster %016" PRIx64,
+               request->cluster);
+        metadata_link_report_soon(metadata->link);
+    }
+}
+
+void catalog_serve_init(void *context, const struct rpc_caller *caller, const void *message)
+{
+    struct metadata *metadata = context;
+    const Pb__InitRequest *request = message;
+    if (metadata->catalog == NULL && request->cluster != 0)
+        create_catalog(metadata, request);
+    Pb__InitReply reply = PB__INIT_REPLY__INIT;
+    reply.node = rpc_self(metadata->rpc)->id;
+    reply.cluster = rpc_cluster(metadata->rpc);
+    if (metadata->catalog != NULL) {
+        reply.n_members = replica_group(metadata->catalog)->n_members;
+        reply.members = replica_group(metadata->catalog)->members;
+    }
+    host_reply_when_durable(metadata->host, caller, &reply.base);
+}
+
+static int get_revision(struct metadata *metadata,
+                        int (*get)(struct replica *, struct bytes, struct bytes *),
+                        uint64_t *revision)
+{
+    struct bytes value;
+    int rc = get(metadata->catalog, catalog_key(&metadata->scratch, CATALOG_REVISION, 0), &value);
+    *revision = rc == 0 ? load_be64(value.data) : 0;
+    return rc == ERR_NOT_FOUND ? 0 : rc;
+}
+
+static bool is_catalog_key(struct bytes key)
+{
+    return key.len <= STORE_KEY_BYTES_MAX && bytes_within(key, CATALOG_START, CATALOG_END);
+}
+
+struct page {
+    struct arena *arena;
+    size_t limit;
+    Pb__CatalogReadReply reply;
+};
+
+static bool add_record(void *context, struct bytes key, struct bytes value)
+{
+    struct page *page = context;
+    page->reply.more = page->reply.n_records == page->limit;
+    if (page->reply.more)
+        return false;
+    Pb__Mutation *record = ARENA_NEW(page->arena, Pb__Mutation);
+    pb__mutation__init(record);
+    record->key = pb_of(arena_copy(page->arena, key));
+    record->value = pb_of(value);
+    page->reply.records[page->reply.n_records++] = record;
+    return true;
+}
+
+void catalog_serve_read(void *context, const struct rpc_caller *caller, const void *message)
+{
+    struct metadata *metadata = context;
+    const Pb__CatalogReadRequest *request = message;
+    struct page page = {&metadata->scratch, MIN(request->limit, RECORDS_PER_PAGE_MAX),
+                        PB__CATALOG_READ_REPLY__INIT};
+    page.reply.records = ARENA_ARRAY(page.arena, Pb__Mutation *, page.limit);
+    struct store_range range = {bytes_of_pb(request->start), bytes_of_pb(request->end), false};
+    if (!is_catalog_key(range.start))
+        page.reply.status = PB__STATUS__STATUS_INVALID;
+    else if (metadata->catalog != NULL && replica_state(metadata->catalog).leading &&
+             (get_revision(metadata, replica_get, &page.reply.revision) < 0 ||
+              replica_scan(metadata->catalog, range, add_record, &page) < 0))
+        page.reply.status = PB__STATUS__STATUS_DAMAGED;
+    if (!catalog_is_current(metadata))
+        page.reply.status = PB__STATUS__STATUS_NOT_LEADER;
+    rpc_reply(metadata->rpc, caller, &page.reply.base);
+    arena_reset(&metadata->scratch);
+}
+
+static Pb__Status propose_write(struct metadata *metadata, const Pb__CatalogWriteRequest *request)
+{
+    if (metadata->catalog == NULL || replica_check_write(metadata->catalog) < 0)
+        return PB__STATUS__STATUS_NOT_LEADER;
+    uint64_t revision;
+    if (get_revision(metadata, replica_get_latest, &revision) < 0)
+        return PB__STATUS__STATUS_DAMAGED;
+    if (revision != request->revision)
+        return PB__STATUS__STATUS_CONFLICT;
+    Pb__Entry entry = PB__ENTRY__INIT;
+    entry.mutations = ARENA_ARRAY(&metadata->scratch, Pb__Mutation *, request->n_mutations + 1);
+    for (size_t i = 0; i < request->n_mutations; i++) {
+        if (!is_catalog_key(bytes_of_pb(request->mutations[i]->key)))
+            return PB__STATUS__STATUS_INVALID;
+        entry.mutations[entry.n_mutations++] = request->mutations[i];
+    }
+    uint8_t next[sizeof revision];
+    store_be64(next, revision + 1);
+    Pb__Mutation counted = PB__MUTATION__INIT;
+    counted.key = pb_of(catalog_key(&metadata->scratch, CATALOG_REVISION, 0));
+    counted.value = pb_of(bytes_of(next, sizeof next));
+    entry.mutations[entry.n_mutations++] = &counted;
+    replica_propose(metadata->catalog, &entry);
+    return PB__STATUS__STATUS_OK;
+}
+
+void catalog_serve_write(void *context, const struct rpc_caller *caller, const void *message)
+{
+    static const Pb__StatusReply written = PB__STATUS_REPLY__INIT;
+    static const Pb__StatusReply in_doubt = {
+        .base = PROTOBUF_C_MESSAGE_INIT(&pb__status_reply__descriptor),
+        .status = PB__STATUS__STATUS_IN_DOUBT};
+    struct metadata *metadata = context;
+    Pb__Status status = propose_write(metadata, message);
+    if (status == PB__STATUS__STATUS_OK)
+        replica_reply_when_applied(metadata->catalog, caller, &written.base, &in_doubt.base);
+    else
+        rpc_reply_status(metadata->rpc, caller, status);
+    arena_reset(&metadata->scratch);
+}

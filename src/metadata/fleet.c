@@ -1,0 +1,181 @@
+/* Which nodes there are, and which of them are up. */
+#include "internal.h"
+
+#define SILENCE_MS_MAX 1500
+/* Routers and autoadmins have no data and get a new id with each start, so dead ones are dropped.
+ */
+#define STATELESS_KEPT_MS 60000
+#define ROUTES_PER_PAGE_MAX 1000
+
+struct node {
+    struct map_node by_id;
+    uint64_t id;
+    Pb__Node *message;
+    struct rpc_caller reporter;
+    uint64_t heard_ms;
+    uint64_t incarnation;
+    uint64_t through;
+};
+
+static bool is_stateless(const struct node *node)
+{
+    return node->message->role == PB__ROLE__ROLE_ROUTER ||
+           node->message->role == PB__ROLE__ROLE_AUTOADMIN;
+}
+
+static void node_free(struct metadata *metadata, struct node *node)
+{
+    map_remove(&metadata->nodes, &node->by_id);
+    message_free(node->message);
+    free(node);
+}
+
+static Pb__Node *refreshed(const struct metadata *metadata, struct node *node)
+{
+    node->message->up = io_now_ms(metadata->io) - node->heard_ms < SILENCE_MS_MAX &&
+                        rpc_caller_connected(metadata->rpc, &node->reporter);
+    return node->message;
+}
+
+Pb__Node *fleet_node(struct metadata *metadata, uint64_t id)
+{
+    struct node *node = map_find_id(&metadata->nodes, id);
+    return node ? refreshed(metadata, node) : NULL;
+}
+
+static struct node *note_start(struct metadata *metadata, const Pb__Report *report)
+{
+    MAP_FOREACH (struct node, old, &metadata->nodes) {
+        bool forgotten = io_now_ms(metadata->io) - old->heard_ms > STATELESS_KEPT_MS ||
+                         strcmp(old->message->address, report->node->address) == 0;
+        if (old->id == report->node->id || (is_stateless(old) && forgotten))
+            node_free(metadata, old);
+    }
+    struct node *node = NEW(struct node);
+    *node = (struct node){.id = report->node->id,
+                          .message = message_keep(&report->node->base),
+                          .incarnation = report->incarnation};
+    map_add_id(&metadata->nodes, &node->by_id, &node->id);
+    metadata->directory_version += !is_stateless(node);
+    return node;
+}
+
+static void list_directory(struct metadata *metadata, Pb__ReportReply *reply)
+{
+    reply->directory = ARENA_ARRAY(&metadata->scratch, Pb__Node *, map_count(&metadata->nodes));
+    MAP_FOREACH (struct node, node, &metadata->nodes) {
+        if (node->message->role == PB__ROLE__ROLE_STORAGE)
+            reply->directory[reply->n_directory++] = node->message;
+    }
+}
+
+void fleet_serve_report(void *context, const struct rpc_caller *caller, const void *message)
+{
+    struct metadata *metadata = context;
+    const Pb__Report *report = message;
+    Pb__ReportReply reply = PB__REPORT_REPLY__INIT;
+    reply.cluster = metadata->catalog ? rpc_cluster(metadata->rpc) : 0;
+    /* A node counts only once it has joined, or it would be given work that it must refuse. */
+    if (report->node != NULL && report->cluster != 0 && report->cluster == reply.cluster) {
+        struct node *node = map_find_id(&metadata->nodes, report->node->id);
+        if (node == NULL || node->incarnation != report->incarnation)
+            node = note_start(metadata, report);
+        node->reporter = *caller;
+        node->heard_ms = io_now_ms(metadata->io);
+        if (report->since <= node->through && report->through > node->through) {
+            for (size_t i = 0; i < report->n_replicas; i++)
+                routes_merge(&metadata->routes, node->id, report->replicas[i]);
+            node->through = report->through;
+        }
+        reply.through = node->through;
+        reply.directory_version = metadata->directory_version;
+        if (report->directory_version != metadata->directory_version)
+            list_directory(metadata, &reply);
+    }
+    rpc_reply(metadata->rpc, caller, &reply.base);
+    arena_reset(&metadata->scratch);
+}
+
+struct node_list {
+    struct metadata *metadata;
+    struct buffer nodes;
+};
+
+static bool add_unheard_node(void *context, struct bytes key, struct bytes value)
+{
+    struct node_list *list = context;
+    Pb__Node *node = message_unpack(&list->metadata->scratch, &pb__node__descriptor, value);
+    if (node != NULL && map_find_id(&list->metadata->nodes, node->id) == NULL)
+        buffer_append(&list->nodes, bytes_of(&node, sizeof(Pb__Node *)));
+    return true;
+}
+
+static uint64_t lease_holder(struct metadata *metadata)
+{
+    struct bytes value;
+    if (replica_get(metadata->catalog, catalog_key(&metadata->scratch, CATALOG_LEASE, 0), &value) <
+        0)
+        return 0;
+    const Pb__AdminLease *lease =
+        message_unpack(&metadata->scratch, &pb__admin_lease__descriptor, value);
+    return lease ? lease->holder : 0;
+}
+
+static void list_nodes(struct node_list *list)
+{
+    struct metadata *metadata = list->metadata;
+    uint64_t holder = lease_holder(metadata);
+    MAP_FOREACH (struct node, node, &metadata->nodes) {
+        Pb__Node *message = refreshed(metadata, node);
+        message->active = node->id == holder || node->id == replica_leader(metadata->catalog);
+        buffer_append(&list->nodes, bytes_of(&message, sizeof(Pb__Node *)));
+    }
+    struct store_range registered = {catalog_key(&metadata->scratch, CATALOG_NODE, 0),
+                                     catalog_key(&metadata->scratch, CATALOG_NODE + 1, 0), false};
+    replica_scan(metadata->catalog, registered, add_unheard_node, list);
+}
+
+static void list_routes(struct metadata *metadata, uint64_t since, Pb__FleetReply *reply)
+{
+    reply->through = metadata->routes.version;
+    if (since == reply->through)
+        return;
+    reply->routes = ARENA_ARRAY(&metadata->scratch, Pb__Route *, ROUTES_PER_PAGE_MAX);
+    MAP_FOREACH (struct route, route, &metadata->routes.by_id) {
+        if (reply->n_routes == ROUTES_PER_PAGE_MAX) {
+            reply->more = true;
+            reply->through = route->version - 1;
+            return;
+        }
+        if (route->version > since)
+            reply->routes[reply->n_routes++] = &route->message;
+    }
+}
+
+void fleet_serve_listing(void *context, const struct rpc_caller *caller, const void *message)
+{
+    struct metadata *metadata = context;
+    const Pb__FleetRequest *request = message;
+    Pb__FleetReply reply = PB__FLEET_REPLY__INIT;
+    struct node_list list = {.metadata = metadata};
+    if (metadata->catalog == NULL || (request->leader_only && !catalog_is_current(metadata))) {
+        reply.status = PB__STATUS__STATUS_NOT_LEADER;
+    } else {
+        reply.cluster = rpc_cluster(metadata->rpc);
+        reply.epoch = metadata->epoch;
+        list_nodes(&list);
+        reply.nodes = (Pb__Node **)(void *)list.nodes.data;
+        reply.n_nodes = list.nodes.len / sizeof(Pb__Node *);
+        if (!request->nodes_only)
+            list_routes(metadata, request->epoch == metadata->epoch ? request->since : 0, &reply);
+    }
+    rpc_reply(metadata->rpc, caller, &reply.base);
+    buffer_free(&list.nodes);
+    arena_reset(&metadata->scratch);
+}
+
+void fleet_free(struct metadata *metadata)
+{
+    MAP_FOREACH (struct node, node, &metadata->nodes)
+        node_free(metadata, node);
+}

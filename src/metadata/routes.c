@@ -1,0 +1,94 @@
+/* MemDS: every partition's range, members and leader, as its replicas report them. */
+#include "internal.h"
+
+static int compare_routes(const struct route *a, const struct route *b)
+{
+    return bytes_compare(bytes_of_pb(a->message.end), bytes_of_pb(b->message.end));
+}
+
+RB_GENERATE_INTERNAL(route_tree, route, by_end, compare_routes, __attribute__((unused)) static)
+
+static struct route *route_new(const Pb__ReplicaReport *report)
+{
+    const Pb__Group *group = report->group;
+    struct route *route = NEW(struct route);
+    Pb__Route *message = &route->message;
+    pb__route__init(message);
+    message->partition = group->id;
+    message->table = report->table;
+    message->table_name = arena_string(&route->arena, bytes_of_string(report->table_name));
+    message->start = pb_of(arena_copy(&route->arena, bytes_of_pb(group->start)));
+    message->end = pb_of(arena_copy(&route->arena, bytes_of_pb(group->end)));
+    message->n_members = group->n_members;
+    message->members = ARENA_ARRAY(&route->arena, Pb__RouteMember *, group->n_members);
+    for (size_t i = 0; i < group->n_members; i++) {
+        message->members[i] = ARENA_NEW(&route->arena, Pb__RouteMember);
+        pb__route_member__init(message->members[i]);
+        message->members[i]->node = group->members[i];
+    }
+    return route;
+}
+
+static void route_free(struct route *route)
+{
+    arena_free(&route->arena);
+    free(route);
+}
+
+static void update(Pb__Route *route, uint64_t node, const Pb__ReplicaReport *report)
+{
+    for (size_t i = 0; i < route->n_members; i++) {
+        if (route->members[i]->node == node) {
+            route->members[i]->present = true;
+            route->members[i]->copying = report->copying;
+        }
+    }
+    if (report->leading && report->ballot >= route->ballot) {
+        route->leader = node;
+        route->ballot = report->ballot;
+    } else if (route->leader == node) {
+        route->leader = 0;
+    }
+}
+
+void routes_merge(struct routes *routes, uint64_t node, const Pb__ReplicaReport *report)
+{
+    if (report->group == NULL)
+        return;
+    struct route *route = map_find_id(&routes->by_id, report->group->id);
+    if (route != NULL) {
+        map_remove(&routes->by_id, &route->by_id);
+    } else if (!report->gone) {
+        route = route_new(report);
+        if (RB_INSERT(route_tree, &routes->by_end, route) != NULL) {
+            route_free(route);
+            return;
+        }
+    }
+    if (route != NULL && report->gone) {
+        RB_REMOVE(route_tree, &routes->by_end, route);
+        route_free(route);
+    } else if (route != NULL) {
+        update(&route->message, node, report);
+        route->version = ++routes->version;
+        map_add_id(&routes->by_id, &route->by_id, &route->message.partition);
+    }
+}
+
+struct route *routes_from(struct routes *routes, struct bytes key)
+{
+    struct route wanted = {.message.end = pb_of(key)};
+    struct route *route = RB_NFIND(route_tree, &routes->by_end, &wanted);
+    return route != NULL && compare_routes(route, &wanted) == 0 ? routes_next(route) : route;
+}
+
+struct route *routes_next(struct route *route)
+{
+    return RB_NEXT(route_tree, NULL, route);
+}
+
+void routes_free(struct routes *routes)
+{
+    for (struct route *route; (route = map_pop(&routes->by_id)) != NULL;)
+        route_free(route);
+}

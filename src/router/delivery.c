@@ -1,0 +1,225 @@
+#include "delivery.h"
+
+#include "item_key.h"
+#include "stator/base/error.h"
+
+/* Just under a lease: by the time we give up on a frozen leader, another is about to be chosen. */
+#define ATTEMPT_TIMEOUT_MS 400
+#define REFRESH_EVERY_MS 100
+#define REDIRECTS_MAX 2
+/* How long to try confirming a cached key schema before refusing a key because of it. */
+#define CONFIRM_RETRIES_MAX 4
+
+static void deliver(struct request *request);
+
+static struct bytes table_name(const struct request *request)
+{
+    return json_text(request->input, "TableName");
+}
+
+static bool is_serving(const Pb__LookupReply *reply)
+{
+    return reply->status == PB__STATUS__STATUS_OK && reply->table != NULL &&
+           reply->table->state == PB__TABLE_STATE__TABLE_STATE_ACTIVE;
+}
+
+static void on_lookup(struct request *request, int rc, const void *message)
+{
+    struct delivery *delivery = request->state;
+    struct route_cache *routes = &request->router->routes;
+    const Pb__LookupReply *reply = message;
+    if (rc < 0 ||
+        (reply->status != PB__STATUS__STATUS_OK && reply->status != PB__STATUS__STATUS_NOT_FOUND)) {
+        delivery->table_confirmed |= request->retries >= CONFIRM_RETRIES_MAX;
+        request_retry_metadata(request);
+    } else if (!is_serving(reply)) {
+        routes_forget(routes, table_name(request));
+        request_fail(request, FAILURE(API_NOT_FOUND, "Requested resource not found"));
+    } else {
+        routes_learn(routes, reply);
+        delivery->table_confirmed |= delivery->needs_current;
+        delivery->needs_current = false;
+        if (reply->table->id != delivery->table_id ||
+            routes_find(routes_table(routes, table_name(request)),
+                        bytes_of_pb(delivery->message.key)) != NULL) {
+            deliver(request);
+        } else {
+            metadata_link_pass_over(request->router->link, request->metadata_asked);
+            request_retry(request, "No replica of the item's partition can be reached");
+        }
+    }
+}
+
+static void on_refreshed(void *context, uint64_t tag, int rc, const void *message)
+{
+    struct router *router = context;
+    const Pb__LookupReply *reply = message;
+    if (rc == 0 && is_serving(reply))
+        routes_learn(&router->routes, reply);
+    else
+        metadata_link_pass_over(router->link, metadata_link_peer(router->link));
+}
+
+/* Asks metadata in the background; the request does not wait for it. */
+static void refresh(struct router *router, struct cached_table *table, struct bytes key)
+{
+    uint64_t now_ms = io_now_ms(router->io);
+    if (now_ms < table->refreshed_ms + REFRESH_EVERY_MS)
+        return;
+    table->refreshed_ms = now_ms;
+    Pb__LookupRequest lookup = PB__LOOKUP_REQUEST__INIT;
+    lookup.account = table->table->account;
+    lookup.table = table->table->name;
+    lookup.key = pb_of(key);
+    rpc_call(metadata_link_peer(router->link), RPC_LOOKUP, &lookup.base,
+             (struct rpc_completion){on_refreshed, router, 0, CONTROL_TIMEOUT_MS});
+}
+
+static void try_elsewhere(struct request *request, uint64_t hint, const char *obstacle)
+{
+    struct delivery *delivery = request->state;
+    struct router *router = request->router;
+    struct bytes key = bytes_of_pb(delivery->message.key);
+    struct cached_table *table = routes_table(&router->routes, table_name(request));
+    struct cached_route *route = table ? routes_find(table, key) : NULL;
+    if (route != NULL && routes_redirect(&router->routes, route, delivery->node, hint) &&
+        delivery->attempts <= REDIRECTS_MAX) {
+        deliver(request);
+        return;
+    }
+    if (table != NULL)
+        refresh(router, table, key);
+    request_retry(request, obstacle);
+}
+
+static struct failure throttled(struct request *request, Pb__Throttle reason)
+{
+    const struct delivery *delivery = request->state;
+    if (reason == PB__THROTTLE__THROTTLE_PROVISION)
+        return FAILURE(API_THROUGHPUT_EXCEEDED,
+                       "The level of configured provisioned throughput for the table was exceeded. "
+                       "Consider increasing your provisioning level with the UpdateTable API.");
+    if (reason == PB__THROTTLE__THROTTLE_NODE)
+        return FAILURE(API_THROTTLING, "Throughput exceeds the capacity of a storage node "
+                                       "(node_read_units, node_write_units).");
+    return FAILURE(
+        delivery->on_demand ? API_THROTTLING : API_THROUGHPUT_EXCEEDED,
+        "Throughput exceeds the current capacity of your table or index: one partition is at its "
+        "limit (partition_read_units, partition_write_units; limits=hardware lifts them).");
+}
+
+static void on_reply(struct request *request, int rc, const void *message)
+{
+    static const char no_quorum[] = "A majority of the partition's replicas cannot be reached";
+    struct delivery *delivery = request->state;
+    const Pb__ItemReply *reply = message;
+    if (rc < 0) {
+        request->in_doubt |= delivery->writes && rc != ERR_UNREACHABLE;
+        delivery->timeouts += rc == ERR_TIMEOUT;
+        routes_note_silence(&request->router->routes, delivery->node, delivery->sent_ms);
+        try_elsewhere(request, 0, no_quorum);
+        return;
+    }
+    switch (reply->status) {
+    case PB__STATUS__STATUS_OK:
+        delivery->on_success(request, reply);
+        break;
+    case PB__STATUS__STATUS_THROTTLED:
+        request_fail(request, throttled(request, reply->throttle));
+        break;
+    case PB__STATUS__STATUS_NO_SPACE:
+        request_fail(
+            request,
+            FAILURE(
+                API_UNAVAILABLE,
+                "A storage node's disk is full (disk_reserve_mb); reads and deletes still work"));
+        break;
+    case PB__STATUS__STATUS_EXPIRED:
+        request_fail(request,
+                     FAILURE(API_UNAVAILABLE, "The router's clock is far behind a storage node's"));
+        break;
+    case PB__STATUS__STATUS_GONE:
+        routes_forget(&request->router->routes, table_name(request));
+        delivery->needs_current = true;
+        request_retry(request, "The table is being deleted");
+        break;
+    case PB__STATUS__STATUS_BUSY:
+        request_retry(request, "The partition's leader is overloaded, or cannot reach a majority");
+        break;
+    default:
+        request->in_doubt |= reply->status == PB__STATUS__STATUS_IN_DOUBT;
+        try_elsewhere(request, reply->leader,
+                      reply->status == PB__STATUS__STATUS_DAMAGED ? "The item is damaged"
+                                                                  : no_quorum);
+    }
+}
+
+static void send_attempt(struct request *request, struct cached_route *route)
+{
+    struct delivery *delivery = request->state;
+    struct router *router = request->router;
+    bool any_replica =
+        !delivery->writes && !delivery->message.consistent && delivery->attempts == 0;
+    const struct storage_node *node = routes_choose(&router->routes, route, any_replica);
+    delivery->node = node->id;
+    delivery->sent_ms = io_now_ms(router->io);
+    delivery->attempts++;
+    delivery->message.partition = route->partition;
+    delivery->message.in_doubt = request->in_doubt;
+    uint64_t timeout_ms = ATTEMPT_TIMEOUT_MS * (uint64_t)(1 + delivery->timeouts / 2);
+    request_call(request, node->peer, delivery->writes ? RPC_ITEM_WRITE : RPC_ITEM_READ,
+                 &delivery->message.base, timeout_ms, on_reply);
+}
+
+/* Makes the stored key for `table`. If it cannot, it has dealt with the request. */
+static bool bind_to_table(struct request *request, const Pb__Table *table)
+{
+    struct delivery *delivery = request->state;
+    if (request->in_doubt) {
+        request_fail(request, FAILURE(API_INTERNAL, "The table was deleted"));
+        return false;
+    }
+    struct bytes key;
+    struct failure failure =
+        item_key_make(request, table, delivery->attributes, delivery->key_only, &key);
+    if (failure.error && !delivery->table_confirmed) {
+        /* The table may have been made again with other keys since we cached it. */
+        delivery->needs_current = true;
+        request_look_up(request, BYTES(""), true, on_lookup);
+    } else if (failure.error) {
+        request_fail(request, failure);
+    } else {
+        delivery->table_id = table->id;
+        delivery->on_demand = table->on_demand;
+        delivery->message.key = pb_of(key);
+    }
+    return !failure.error;
+}
+
+static void deliver(struct request *request)
+{
+    struct delivery *delivery = request->state;
+    struct cached_table *table = routes_table(&request->router->routes, table_name(request));
+    if (table != NULL && table->table->id != delivery->table_id &&
+        !bind_to_table(request, table->table))
+        return;
+    struct bytes key = bytes_of_pb(delivery->message.key);
+    struct cached_route *route = table ? routes_find(table, key) : NULL;
+    if (route == NULL) {
+        request_look_up(request, key, delivery->needs_current, on_lookup);
+        return;
+    }
+    delivery->message.table_version = table->table->version;
+    send_attempt(request, route);
+}
+
+void delivery_start(struct request *request, struct delivery *delivery)
+{
+    struct router *router = request->router;
+    if (delivery->writes)
+        delivery->message.deadline_wall_ms =
+            io_wall_ms(router->io) + router->settings->request_timeout_ms;
+    request->state = delivery;
+    request->step = deliver;
+    deliver(request);
+}

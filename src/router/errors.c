@@ -1,0 +1,27 @@
+#include "errors.h"
+
+#define SERVICE "com.amazon.coral.service#"
+#define DYNAMODB "com.amazonaws.dynamodb.v20120810#"
+
+const struct api_error_type *api_error_type(enum api_error error)
+{
+    static const struct api_error_type types[] = {
+        [API_VALIDATION] = {400, "com.amazon.coral.validate#ValidationException", "message"},
+        [API_SERIALIZATION] = {400, SERVICE "SerializationException", "Message"},
+        [API_UNKNOWN_OPERATION] = {400, SERVICE "UnknownOperationException", "message"},
+        [API_MISSING_TOKEN] = {400, SERVICE "MissingAuthenticationTokenException", "message"},
+        [API_INCOMPLETE_SIGNATURE] = {400, SERVICE "IncompleteSignatureException", "message"},
+        [API_INVALID_SIGNATURE] = {400, SERVICE "InvalidSignatureException", "message"},
+        [API_UNRECOGNIZED_CLIENT] = {400, SERVICE "UnrecognizedClientException", "message"},
+        [API_ACCESS_DENIED] = {400, SERVICE "AccessDeniedException", "Message"},
+        [API_NOT_FOUND] = {400, DYNAMODB "ResourceNotFoundException", "message"},
+        [API_IN_USE] = {400, DYNAMODB "ResourceInUseException", "message"},
+        [API_LIMIT_EXCEEDED] = {400, DYNAMODB "LimitExceededException", "message"},
+        [API_THROUGHPUT_EXCEEDED] = {400, DYNAMODB "ProvisionedThroughputExceededException",
+                                     "message"},
+        [API_THROTTLING] = {400, "com.amazon.coral.availability#ThrottlingException", "message"},
+        [API_INTERNAL] = {500, DYNAMODB "InternalServerError", "message"},
+        [API_UNAVAILABLE] = {503, SERVICE "ServiceUnavailableException", "message"},
+    };
+    return &types[error];
+}

@@ -1,0 +1,41 @@
+/* DynamoDB's errors. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "stator/base/arena.h"
+
+enum api_error {
+    API_VALIDATION = 1,
+    API_SERIALIZATION,
+    API_UNKNOWN_OPERATION,
+    API_MISSING_TOKEN,
+    API_INCOMPLETE_SIGNATURE,
+    API_INVALID_SIGNATURE,
+    API_UNRECOGNIZED_CLIENT,
+    API_ACCESS_DENIED,
+    API_NOT_FOUND,
+    API_IN_USE,
+    API_LIMIT_EXCEEDED,
+    API_THROUGHPUT_EXCEEDED,
+    API_THROTTLING,
+    API_INTERNAL,
+    API_UNAVAILABLE,
+};
+
+struct failure {
+    enum api_error error; /* 0 for none. */
+    const char *message;
+};
+
+#define NO_FAILURE ((struct failure){0})
+#define FAILURE(error, message) ((struct failure){error, message})
+#define INVALID_PARAMETER "One or more parameter values were invalid: "
+
+struct api_error_type {
+    int status;
+    const char *type;
+    const char *message_field;
+};
+
+const struct api_error_type *api_error_type(enum api_error error);

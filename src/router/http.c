@@ -1,0 +1,324 @@
+#include "http.h"
+
+#include <ctype.h>
+#include <llhttp.h>
+
+#include "stator/base/map.h"
+#include "stator/base/memory.h"
+
+#define HEADERS_MAX 100
+#define UNREAD_BYTES_MAX (256 * KIB)
+#define BACKLOG_BYTES_MAX MIB
+/* How long a closing connection has to send its last response and hear out the client. */
+#define LINGER_MS 5000
+
+struct http_server {
+    struct io *io;
+    struct io_listener *listener;
+    http_request_fn on_request;
+    void *context;
+    llhttp_settings_t callbacks;
+    struct map connections;
+    uint64_t last_id;
+};
+
+struct connection {
+    struct map_node by_id;
+    uint64_t id;
+    struct http_server *server;
+    struct io_stream *stream;
+    llhttp_t parser;
+    struct io_timer timer;
+    enum {
+        READING,
+        HANDLING,
+        CLOSING
+    } state;
+    bool keep_alive, paused, ended;
+    int refusal;
+    struct buffer unread;
+    struct buffer head; /* The target, then each header's name and value, each ended by a NUL. */
+    size_t header_count;
+    struct buffer body;
+};
+
+static int refuse(struct connection *connection, int status)
+{
+    connection->refusal = status;
+    return -1;
+}
+
+static int on_head_part(llhttp_t *parser, const char *data, size_t len)
+{
+    struct connection *connection = parser->data;
+    if (connection->head.len + len > HTTP_HEAD_BYTES_MAX)
+        return refuse(connection, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE);
+    buffer_append(&connection->head, bytes_of(data, len));
+    return 0;
+}
+
+static int on_name_part(llhttp_t *parser, const char *data, size_t len)
+{
+    struct buffer *head = &((struct connection *)parser->data)->head;
+    size_t start = head->len;
+    int rc = on_head_part(parser, data, len);
+    for (size_t i = start; i < head->len; i++)
+        head->data[i] = (uint8_t)tolower(head->data[i]);
+    return rc;
+}
+
+static int on_part_end(llhttp_t *parser)
+{
+    return on_head_part(parser, "", 1);
+}
+
+static int on_header_end(llhttp_t *parser)
+{
+    struct connection *connection = parser->data;
+    if (++connection->header_count > HEADERS_MAX)
+        return refuse(connection, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE);
+    return on_part_end(parser);
+}
+
+static int on_headers_complete(llhttp_t *parser)
+{
+    struct connection *connection = parser->data;
+    static const char expect[] = "\0expect\0"
+                                 "100-";
+    if ((parser->flags & F_CONTENT_LENGTH) && parser->content_length > HTTP_BODY_BYTES_MAX)
+        return refuse(connection, HTTP_STATUS_PAYLOAD_TOO_LARGE);
+    if (memmem(connection->head.data, connection->head.len, expect, sizeof expect - 1) != NULL)
+        buffer_append_string(io_stream_output(connection->stream), "HTTP/1.1 100 Continue\r\n\r\n");
+    return 0;
+}
+
+static int on_body(llhttp_t *parser, const char *data, size_t len)
+{
+    struct connection *connection = parser->data;
+    if (connection->body.len + len > HTTP_BODY_BYTES_MAX)
+        return refuse(connection, HTTP_STATUS_PAYLOAD_TOO_LARGE);
+    buffer_append(&connection->body, bytes_of(data, len));
+    return 0;
+}
+
+static int on_message_complete(llhttp_t *parser)
+{
+    struct connection *connection = parser->data;
+    connection->keep_alive = llhttp_should_keep_alive(parser) && !parser->upgrade;
+    return HPE_PAUSED;
+}
+
+static void hand_over(struct connection *connection)
+{
+    struct http_header headers[HEADERS_MAX];
+    struct bytes rest = buffer_bytes(&connection->head);
+    struct http_request request = {
+        .connection = connection->id,
+        .method = llhttp_method_name(connection->parser.method),
+        .target = bytes_take_until(&rest, '\0'),
+        .headers = headers,
+        .header_count = connection->header_count,
+        .body = buffer_bytes(&connection->body),
+    };
+    for (size_t i = 0; i < request.header_count; i++) {
+        headers[i].name = bytes_take_until(&rest, '\0');
+        headers[i].value = bytes_trim(bytes_take_until(&rest, '\0'));
+    }
+    connection->state = HANDLING;
+    connection->server->on_request(connection->server->context, &request);
+    connection->header_count = 0;
+    buffer_clear(&connection->head);
+    buffer_clear(&connection->body);
+}
+
+static bool is_ready(const struct connection *connection)
+{
+    return connection->state == READING &&
+           io_stream_backlog(connection->stream) < BACKLOG_BYTES_MAX;
+}
+
+/* Returns what must wait until the connection is ready again. */
+static struct bytes parse(struct connection *connection, struct bytes data)
+{
+    while (data.len > 0 && is_ready(connection)) {
+        llhttp_errno_t result =
+            llhttp_execute(&connection->parser, (const char *)data.data, data.len);
+        if (result == HPE_PAUSED) {
+            data = bytes_skip(
+                data,
+                (size_t)((const uint8_t *)llhttp_get_error_pos(&connection->parser) - data.data));
+            llhttp_resume(&connection->parser);
+            hand_over(connection);
+            continue;
+        }
+        data.len = 0;
+        if (result != HPE_OK) {
+            connection->keep_alive = false;
+            http_respond(connection->server, connection->id,
+                         &(struct http_response){.status = connection->refusal
+                                                               ? connection->refusal
+                                                               : HTTP_STATUS_BAD_REQUEST});
+        }
+    }
+    return connection->state == CLOSING ? BYTES("") : data;
+}
+
+static void pace(struct connection *connection)
+{
+    bool pause = connection->unread.len > UNREAD_BYTES_MAX;
+    if (pause != connection->paused && !connection->ended)
+        io_stream_pause(connection->stream, pause);
+    connection->paused = pause;
+}
+
+static void on_data(void *context, struct bytes data)
+{
+    struct connection *connection = context;
+    buffer_append(&connection->unread, connection->unread.len > 0 ? data : parse(connection, data));
+    pace(connection);
+}
+
+static void connection_free(struct connection *connection)
+{
+    map_remove(&connection->server->connections, &connection->by_id);
+    io_timer_cancel(&connection->timer);
+    io_stream_close(connection->stream);
+    buffer_free(&connection->unread);
+    buffer_free(&connection->head);
+    buffer_free(&connection->body);
+    free(connection);
+}
+
+/* Goes on with what has arrived meanwhile, or closes if nothing more can happen. */
+static void resume(void *context)
+{
+    struct connection *connection = context;
+    if (connection->state == CLOSING) {
+        connection_free(connection);
+        return;
+    }
+    struct bytes rest = parse(connection, buffer_bytes(&connection->unread));
+    buffer_consume(&connection->unread, connection->unread.len - rest.len);
+    pace(connection);
+    if (connection->ended && connection->state == READING) {
+        connection->state = connection->unread.len > 0 && io_stream_backlog(connection->stream) > 0
+                                ? READING
+                                : CLOSING;
+        io_timer_start(&connection->timer,
+                       io_stream_backlog(connection->stream) > 0 ? LINGER_MS : 0);
+    }
+}
+
+static void on_drained(void *context)
+{
+    struct connection *connection = context;
+    if (connection->refusal == 0)
+        io_timer_soon(&connection->timer);
+}
+
+/* A client may shut its side and still wait for its responses. */
+static void on_ended(void *context)
+{
+    struct connection *connection = context;
+    connection->ended = true;
+    io_timer_soon(&connection->timer);
+}
+
+static void on_accept(void *context, struct io_stream *stream)
+{
+    static const struct io_stream_handler handler = {on_data, on_drained, on_ended};
+    struct http_server *server = context;
+    struct connection *connection = NEW(struct connection);
+    *connection = (struct connection){.id = ++server->last_id, .server = server, .stream = stream};
+    llhttp_init(&connection->parser, HTTP_REQUEST, &server->callbacks);
+    connection->parser.data = connection;
+    io_timer_init(&connection->timer, server->io, resume, connection);
+    map_add_id(&server->connections, &connection->by_id, &connection->id);
+    io_stream_attach(stream, &handler, connection);
+}
+
+static const char *reason_of(int status)
+{
+#define REASON(number, name, text) \
+    case number:                   \
+        return #text;
+    switch (status) {
+        HTTP_STATUS_MAP(REASON)
+    default:
+        return "";
+    }
+}
+
+void http_respond(struct http_server *server, uint64_t id, const struct http_response *response)
+{
+    struct connection *connection = map_find_id(&server->connections, id);
+    if (connection == NULL)
+        return;
+    bool keep_alive = connection->keep_alive && server->listener != NULL;
+    struct buffer *out = io_stream_output(connection->stream);
+    buffer_printf(out, "HTTP/1.1 %d %s\r\nContent-Length: %zu\r\nConnection: %s\r\n",
+                  response->status, reason_of(response->status), response->body.len,
+                  keep_alive ? "keep-alive" : "close");
+    buffer_append(out, response->headers);
+    buffer_append(out, BYTES("\r\n"));
+    if (connection->parser.method != HTTP_HEAD)
+        buffer_append(out, response->body);
+    connection->state = keep_alive ? READING : CLOSING;
+    /* Closing on a client that is still sending would reset the connection, and lose the response.
+     */
+    if (!keep_alive)
+        io_timer_start(&connection->timer,
+                       connection->refusal != 0 || response->body.len > 16 * KIB ? LINGER_MS : 0);
+    else if (connection->unread.len > 0 || connection->ended)
+        io_timer_soon(&connection->timer);
+}
+
+struct bytes http_header(const struct http_request *request, const char *name)
+{
+    struct bytes wanted = bytes_of_string(name);
+    for (size_t i = 0; i < request->header_count; i++)
+        if (bytes_equal(request->headers[i].name, wanted))
+            return request->headers[i].value;
+    return (struct bytes){0};
+}
+
+int http_server_start(struct io *io, const char *address, bool shared, http_request_fn on_request,
+                      void *context, struct http_server **out)
+{
+    struct http_server *server = NEW(struct http_server);
+    *server = (struct http_server){.io = io, .on_request = on_request, .context = context};
+    server->callbacks = (llhttp_settings_t){
+        .on_url = on_head_part,
+        .on_url_complete = on_part_end,
+        .on_header_field = on_name_part,
+        .on_header_field_complete = on_part_end,
+        .on_header_value = on_head_part,
+        .on_header_value_complete = on_header_end,
+        .on_headers_complete = on_headers_complete,
+        .on_body = on_body,
+        .on_message_complete = on_message_complete,
+    };
+    int rc = io_listen(io, address, shared, on_accept, server, &server->listener);
+    if (rc < 0) {
+        free(server);
+        return rc;
+    }
+    *out = server;
+    return 0;
+}
+
+void http_server_drain(struct http_server *server)
+{
+    io_listener_close(server->listener);
+    server->listener = NULL;
+}
+
+void http_server_free(struct http_server *server)
+{
+    if (server == NULL)
+        return;
+    io_listener_close(server->listener);
+    MAP_FOREACH (struct connection, connection, &server->connections)
+        connection_free(connection);
+    free(server);
+}

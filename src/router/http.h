@@ -1,0 +1,46 @@
+/* An HTTP/1.1 server. A connection has one request in hand at a time, so pipelined ones are
+ * answered in order, and a client that does not read its replies is not read from. */
+#pragma once
+
+#include "stator/io/stream.h"
+
+#define HTTP_HEAD_BYTES_MAX (16 * KIB)
+#define HTTP_BODY_BYTES_MAX (16 * MIB)
+
+struct http_server;
+
+struct http_header {
+    struct bytes name; /* In lower case. */
+    struct bytes value;
+};
+
+/* Valid during the callback only. */
+struct http_request {
+    uint64_t connection;
+    const char *method;
+    struct bytes target;
+    const struct http_header *headers;
+    size_t header_count;
+    struct bytes body;
+};
+
+struct http_response {
+    int status;
+    struct bytes headers; /* Whole lines. */
+    struct bytes body;
+};
+
+/* Must lead to one http_respond, during the call or later. */
+typedef void (*http_request_fn)(void *context, const struct http_request *request);
+
+int http_server_start(struct io *io, const char *address, bool shared, http_request_fn on_request,
+                      void *context, struct http_server **out);
+/* Stops accepting, and from now on closes each connection after its response. */
+void http_server_drain(struct http_server *server);
+void http_server_free(struct http_server *server);
+
+/* Does nothing if the connection has closed. */
+void http_respond(struct http_server *server, uint64_t connection,
+                  const struct http_response *response);
+/* The first value of a header, whose `data` is NULL if there is none. */
+struct bytes http_header(const struct http_request *request, const char *name);

@@ -1,0 +1,140 @@
+#include "request.h"
+
+#include <libdeflate.h>
+
+#include "stator/base/memory.h"
+
+#define BACKOFF_MS_MIN 2
+/* Short, since each pause adds to what a client sees of a failover. */
+#define BACKOFF_MS_MAX 40
+/* After this many retries it is an outage rather than a failover, and we ask less often. */
+#define EAGER_RETRIES_MAX 40
+#define OUTAGE_BACKOFF_MS 200
+
+static void run_step(void *context)
+{
+    struct request *request = context;
+    request->step(request);
+}
+
+struct request *request_new(struct router *router, uint64_t connection)
+{
+    struct arena arena = {0};
+    struct request *request = ARENA_NEW(&arena, struct request);
+    request->arena = arena;
+    request->id = ++router->last_request;
+    request->router = router;
+    request->connection = connection;
+    request->deadline_ms = io_now_ms(router->io) + router->settings->request_timeout_ms;
+    io_timer_init(&request->retry, router->io, run_step, request);
+    map_add_id(&router->requests, &request->by_id, &request->id);
+    return request;
+}
+
+void request_free(struct request *request)
+{
+    map_remove(&request->router->requests, &request->by_id);
+    io_timer_cancel(&request->retry);
+    struct arena arena = request->arena;
+    arena_free(&arena);
+}
+
+struct buffer *request_output(struct request *request)
+{
+    buffer_clear(&request->router->output);
+    return &request->router->output;
+}
+
+static void respond(struct request *request, int status)
+{
+    struct router *router = request->router;
+    struct buffer *headers = &router->scratch;
+    struct bytes body = buffer_bytes(&router->output);
+    uint8_t id[16];
+    store_be64(id, router->id_prefix);
+    store_be64(id + 8, request->id);
+    buffer_assign(headers, BYTES("Content-Type: application/x-amz-json-1.0\r\nx-amzn-RequestId: "));
+    buffer_append_hex(headers, bytes_of(id, sizeof id));
+    buffer_printf(headers, "\r\nx-amz-crc32: %u\r\n", libdeflate_crc32(0, body.data, body.len));
+    http_respond(router->http, request->connection,
+                 &(struct http_response){status, buffer_bytes(headers), body});
+    request_free(request);
+}
+
+void request_succeed(struct request *request)
+{
+    respond(request, 200);
+}
+
+void request_fail(struct request *request, struct failure failure)
+{
+    /* Any other error would promise that nothing was changed. */
+    const struct api_error_type *type =
+        api_error_type(request->in_doubt ? API_INTERNAL : failure.error);
+    struct buffer *out = request_output(request);
+    buffer_printf(out, "{\"__type\":\"%s\",\"%s\":", type->type, type->message_field);
+    if (request->in_doubt)
+        failure.message = arena_printf(
+            &request->arena, "%s. The request may or may not have taken effect.", failure.message);
+    json_append_string(out, bytes_of_string(failure.message));
+    buffer_append_byte(out, '}');
+    respond(request, type->status);
+}
+
+void request_retry(struct request *request, const char *obstacle)
+{
+    struct io *io = request->router->io;
+    uint64_t backoff_ms = MIN((uint64_t)BACKOFF_MS_MIN << MIN(request->retries, 8), BACKOFF_MS_MAX);
+    uint64_t pause_ms =
+        io_jitter(io, request->retries++ < EAGER_RETRIES_MAX ? backoff_ms : OUTAGE_BACKOFF_MS);
+    if (io_now_ms(io) + pause_ms >= request->deadline_ms)
+        request_fail(request, FAILURE(API_UNAVAILABLE, obstacle));
+    else
+        io_timer_start(&request->retry, pause_ms);
+}
+
+static void on_done(void *context, uint64_t id, int rc, const void *reply)
+{
+    struct router *router = context;
+    struct request *request = map_find_id(&router->requests, id);
+    request->on_reply(request, rc, reply);
+}
+
+void request_call(struct request *request, struct rpc_peer *peer, enum rpc_method method,
+                  const ProtobufCMessage *message, uint64_t timeout_ms, request_reply_fn *on_reply)
+{
+    uint64_t now_ms = io_now_ms(request->router->io);
+    uint64_t left_ms = request->deadline_ms - MIN(now_ms, request->deadline_ms);
+    request->on_reply = on_reply;
+    rpc_call(
+        peer, method, message,
+        (struct rpc_completion){on_done, request->router, request->id, MIN(timeout_ms, left_ms)});
+}
+
+void request_ask_metadata(struct request *request, enum rpc_method method,
+                          const ProtobufCMessage *message, request_reply_fn *on_reply)
+{
+    request->metadata_asked = metadata_link_peer(request->router->link);
+    request_call(request, request->metadata_asked, method, message, CONTROL_TIMEOUT_MS / 2,
+                 on_reply);
+}
+
+void request_retry_metadata(struct request *request)
+{
+    metadata_link_pass_over(request->router->link, request->metadata_asked);
+    request_retry(request,
+                  rpc_cluster(request->router->rpc)
+                      ? "A majority of the metadata daemons cannot be reached"
+                      : "No cluster yet: start the metadata daemons and run `stator init`");
+}
+
+void request_look_up(struct request *request, struct bytes key, bool current,
+                     request_reply_fn *on_reply)
+{
+    Pb__LookupRequest lookup = PB__LOOKUP_REQUEST__INIT;
+    lookup.account = ROOT_ACCOUNT;
+    lookup.table = (char *)json_text(request->input, "TableName").data;
+    lookup.key = pb_of(key);
+    lookup.current = current;
+    request_ask_metadata(request, RPC_LOOKUP, &lookup.base, on_reply);
+}

@@ -1,0 +1,87 @@
+/* A request in flight: an arena, a deadline, and the step to take next.
+ * Each request ends in exactly one request_succeed or request_fail, which frees it. */
+#pragma once
+
+#include "routes.h"
+#include "shape.h"
+#include "sigv4.h"
+#include "stator/catalog/link.h"
+
+#define ROOT_ACCOUNT 0
+#define CONTROL_TIMEOUT_MS 1000
+
+struct router {
+    struct io *io;
+    const struct settings *settings;
+    struct rpc *rpc;
+    struct metadata_link *link;
+    struct http_server *http;
+    struct json_parser *parser;
+    struct digester *digester;
+    struct sigv4 sigv4;
+    struct route_cache routes;
+    struct map requests;
+    uint64_t id_prefix;
+    uint64_t last_request;
+    struct buffer output; /* The body of the response being made. */
+    struct buffer scratch;
+    struct io_timer exit_timer;
+};
+
+struct request;
+typedef void request_step_fn(struct request *request);
+/* `reply` is NULL unless `rc` is 0. */
+typedef void request_reply_fn(struct request *request, int rc, const void *reply);
+
+struct request {
+    struct map_node by_id;
+    uint64_t id;
+    struct router *router;
+    uint64_t connection;
+    struct arena arena;
+    const struct json *input;
+    const struct http_request *http; /* During the operation's start only. */
+    void *state;                     /* The operation's own, in the arena. */
+
+    request_step_fn *step; /* What a retry runs again. */
+    request_reply_fn *on_reply;
+    struct rpc_peer *metadata_asked;
+    struct io_timer retry;
+    uint64_t deadline_ms;
+    uint32_t retries;
+    bool in_doubt; /* Something was sent that may yet take effect. */
+};
+
+struct operation {
+    const char *target;
+    const struct field *fields;
+    request_step_fn *start;
+};
+
+/* NULL if there is no such operation. */
+const struct operation *operation_find(struct bytes target);
+
+struct request *request_new(struct router *router, uint64_t connection);
+void request_free(struct request *request);
+
+/* Empties and returns the buffer for the response's body. */
+struct buffer *request_output(struct request *request);
+void request_succeed(struct request *request);
+void request_fail(struct request *request, struct failure failure);
+
+/* Runs `step` again after a growing, jittered pause, or fails if the deadline comes first. */
+void request_retry(struct request *request, const char *obstacle);
+void request_call(struct request *request, struct rpc_peer *peer, enum rpc_method method,
+                  const ProtobufCMessage *message, uint64_t timeout_ms, request_reply_fn *on_reply);
+void request_ask_metadata(struct request *request, enum rpc_method method,
+                          const ProtobufCMessage *message, request_reply_fn *on_reply);
+/* The metadata daemon that was asked did not serve: retries with another. */
+void request_retry_metadata(struct request *request);
+
+/* Looks up the table that the request names. */
+void request_look_up(struct request *request, struct bytes key, bool current,
+                     request_reply_fn *on_reply);
+
+request_step_fn create_table_start, describe_table_start, delete_table_start, list_tables_start;
+request_step_fn get_item_start, put_item_start, delete_item_start;
+request_step_fn status_start;

@@ -1,0 +1,58 @@
+/* The router's cache of tables and routes, and its choice of replica. Nothing in it expires, so
+ * known tables serve while metadata is down; the partitions themselves say when it is stale.
+ * Pointers into it last until the end of the callback. */
+#pragma once
+
+#include "stator/base/map.h"
+#include "stator/rpc/rpc.h"
+
+#define ROUTE_MEMBERS_MAX 7
+
+struct storage_node {
+    struct map_node by_id;
+    uint64_t id;
+    struct rpc_peer *peer;
+    bool nearby;
+    uint64_t failed_ms;
+};
+
+struct cached_route {
+    uint64_t partition;
+    uint64_t ballot;
+    struct buffer start, end;
+    struct storage_node *members[ROUTE_MEMBERS_MAX];
+    size_t member_count;
+    size_t leader; /* Our best guess. */
+};
+
+struct cached_table {
+    struct map_node by_name;
+    Pb__Table *table;
+    struct cached_route *routes; /* In key order. */
+    size_t route_count;
+    uint64_t refreshed_ms;
+};
+
+struct route_cache {
+    struct io *io;
+    struct rpc *rpc;
+    struct map tables;
+    struct map nodes;
+};
+
+/* Takes in a lookup that found an active table. */
+void routes_learn(struct route_cache *cache, const Pb__LookupReply *lookup);
+void routes_forget(struct route_cache *cache, struct bytes name);
+void routes_free(struct route_cache *cache);
+struct cached_table *routes_table(const struct route_cache *cache, struct bytes name);
+struct cached_route *routes_find(const struct cached_table *table, struct bytes key);
+
+/* The likely leader or, with `any_replica`, a member in our zone if one is well. */
+struct storage_node *routes_choose(const struct route_cache *cache, struct cached_route *route,
+                                   bool any_replica);
+/* `node` did not serve. `hint` is whom it takes for the leader, or 0. Returns whether that is a
+ * lead worth following at once. */
+bool routes_redirect(const struct route_cache *cache, struct cached_route *route, uint64_t node,
+                     uint64_t hint);
+/* A call sent at `sent_ms` got no reply. */
+void routes_note_silence(struct route_cache *cache, uint64_t node, uint64_t sent_ms);

@@ -1,0 +1,193 @@
+#include "sigv4.h"
+
+#include <ctype.h>
+#include <openssl/crypto.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define ALGORITHM "AWS4-HMAC-SHA256"
+#define SKEW_S_MAX (15L * 60)
+#define DATE_BYTES 8
+#define TIMESTAMP_BYTES 16
+
+struct authorization {
+    struct bytes key_id;
+    struct bytes scope; /* DATE/REGION/SERVICE/aws4_request */
+    struct bytes signed_headers;
+    struct bytes signature;
+};
+
+static bool parse_authorization(struct bytes header, struct authorization *out)
+{
+    if (!bytes_is(bytes_take_until(&header, ' '), ALGORITHM))
+        return false;
+    while (header.len > 0) {
+        struct bytes value = bytes_trim(bytes_take_until(&header, ','));
+        struct bytes name = bytes_take_until(&value, '=');
+        if (bytes_is(name, "Credential")) {
+            out->key_id = bytes_take_until(&value, '/');
+            out->scope = value;
+        } else if (bytes_is(name, "SignedHeaders")) {
+            out->signed_headers = value;
+        } else if (bytes_is(name, "Signature")) {
+            out->signature = value;
+        }
+    }
+    return out->scope.len > 0 && out->signed_headers.len > 0 && out->signature.len > 0;
+}
+
+static struct failure check_time(struct bytes timestamp, uint64_t wall_ms)
+{
+    char text[TIMESTAMP_BYTES + 1] = {0};
+    struct tm parsed = {0};
+    if (timestamp.len != TIMESTAMP_BYTES ||
+        strptime(memcpy(text, timestamp.data, TIMESTAMP_BYTES), "%Y%m%dT%H%M%SZ", &parsed) == NULL)
+        return FAILURE(API_INCOMPLETE_SIGNATURE, "Authorization header requires existence of an "
+                                                 "'X-Amz-Date' header in ISO-8601 basic format.");
+    long skew_s = timegm(&parsed) - (long)(wall_ms / 1000);
+    if (labs(skew_s) <= SKEW_S_MAX)
+        return NO_FAILURE;
+    return FAILURE(API_INVALID_SIGNATURE,
+                   skew_s < 0
+                       ? "Signature expired: it was made more than 15 minutes ago"
+                       : "Signature not yet current: it is dated more than 15 minutes ahead");
+}
+
+static struct failure check_scope(struct bytes scope, struct bytes timestamp)
+{
+    if (!bytes_equal(bytes_take_until(&scope, '/'), bytes_of(timestamp.data, DATE_BYTES)))
+        return FAILURE(API_INVALID_SIGNATURE, "Date in Credential scope does not match YYYYMMDD "
+                                              "from ISO-8601 version of date from HTTP.");
+    bytes_take_until(&scope, '/');
+    if (!bytes_is(scope, "dynamodb/aws4_request"))
+        return FAILURE(API_INVALID_SIGNATURE,
+                       "Credential should be scoped to correct service: 'dynamodb'.");
+    return NO_FAILURE;
+}
+
+/* All its values joined by commas, with each run of spaces made one. */
+static void append_header(struct buffer *out, const struct http_request *request, struct bytes name)
+{
+    buffer_append(out, name);
+    uint8_t separator = ':';
+    for (const struct http_header *header = request->headers;
+         header < request->headers + request->header_count; header++) {
+        if (!bytes_equal(header->name, name))
+            continue;
+        buffer_append_byte(out, separator);
+        separator = ',';
+        uint8_t *to = buffer_reserve(out, header->value.len);
+        for (size_t i = 0; i < header->value.len; i++)
+            if (!isblank(header->value.data[i]) || !isblank(header->value.data[i - 1]))
+                *to++ = isblank(header->value.data[i]) ? ' ' : header->value.data[i];
+        out->len = (size_t)(to - out->data);
+    }
+    buffer_append_string(out, separator == ':' ? ":\n" : "\n");
+}
+
+/* False unless the names ascend, which also bounds the work, and include the host. */
+static bool append_headers(struct buffer *out, const struct http_request *request,
+                           struct bytes names)
+{
+    bool has_host = false;
+    for (struct bytes last = {0}; names.len > 0;) {
+        struct bytes name = bytes_take_until(&names, ';');
+        if (bytes_compare(name, last) <= 0)
+            return false;
+        has_host |= bytes_is(name, "host");
+        append_header(out, request, name);
+        last = name;
+    }
+    return has_host;
+}
+
+static bool hash_request(struct sigv4 *sigv4, const struct http_request *request,
+                         struct bytes signed_headers, uint8_t *out)
+{
+    struct buffer *text = &sigv4->text;
+    struct bytes query = request->target;
+    buffer_assign(text, bytes_of_string(request->method));
+    buffer_append_byte(text, '\n');
+    buffer_append(text, bytes_take_until(&query, '?'));
+    buffer_append_byte(text, '\n');
+    buffer_append(text, query);
+    buffer_append_byte(text, '\n');
+    if (!append_headers(text, request, signed_headers))
+        return false;
+    buffer_append_byte(text, '\n');
+    buffer_append(text, signed_headers);
+    buffer_append_byte(text, '\n');
+    digest_sha256(sigv4->digester, &request->body, 1, out);
+    buffer_append_hex(text, bytes_of(out, DIGEST_BYTES));
+    digest_sha256(sigv4->digester, (struct bytes[]){buffer_bytes(text)}, 1, out);
+    return true;
+}
+
+static void derive_signing_key(struct sigv4 *sigv4, struct bytes scope)
+{
+    if (bytes_equal(buffer_bytes(&sigv4->scope), scope))
+        return;
+    buffer_assign(&sigv4->scope, scope);
+    buffer_assign(&sigv4->text, BYTES("AWS4"));
+    buffer_append_string(&sigv4->text, sigv4->secret);
+    for (struct bytes key = buffer_bytes(&sigv4->text); scope.len > 0;
+         key = bytes_of(sigv4->signing_key, DIGEST_BYTES))
+        digest_hmac(sigv4->digester, key, bytes_take_until(&scope, '/'), sigv4->signing_key);
+}
+
+static bool signature_matches(struct sigv4 *sigv4, const struct authorization *given,
+                              struct bytes timestamp, uint8_t *digest)
+{
+    struct buffer *text = &sigv4->text;
+    derive_signing_key(sigv4, given->scope);
+    buffer_assign(text, BYTES(ALGORITHM "\n"));
+    buffer_append(text, timestamp);
+    buffer_append_byte(text, '\n');
+    buffer_append(text, given->scope);
+    buffer_append_byte(text, '\n');
+    buffer_append_hex(text, bytes_of(digest, DIGEST_BYTES));
+    digest_hmac(sigv4->digester, bytes_of(sigv4->signing_key, DIGEST_BYTES), buffer_bytes(text),
+                digest);
+    text->len = 0;
+    buffer_append_hex(text, bytes_of(digest, DIGEST_BYTES));
+    return given->signature.len == text->len &&
+           CRYPTO_memcmp(given->signature.data, text->data, text->len) == 0;
+}
+
+struct failure sigv4_verify(struct sigv4 *sigv4, const struct http_request *request,
+                            uint64_t wall_ms)
+{
+    struct bytes header = http_header(request, "authorization");
+    struct bytes timestamp = http_header(request, "x-amz-date");
+    struct authorization given = {0};
+    if (header.len == 0)
+        return FAILURE(API_MISSING_TOKEN, "Request is missing Authentication Token");
+    if (!parse_authorization(header, &given))
+        return FAILURE(API_INCOMPLETE_SIGNATURE,
+                       "Authorization header requires " ALGORITHM
+                       " with 'Credential', 'SignedHeaders' and 'Signature' parameters.");
+    struct failure failure = check_time(timestamp, wall_ms);
+    if (!failure.error)
+        failure = check_scope(given.scope, timestamp);
+    if (failure.error)
+        return failure;
+    if (!bytes_is(given.key_id, sigv4->key_id))
+        return FAILURE(API_UNRECOGNIZED_CLIENT,
+                       "The security token included in the request is invalid.");
+    uint8_t digest[DIGEST_BYTES];
+    if (!hash_request(sigv4, request, given.signed_headers, digest))
+        return FAILURE(API_INCOMPLETE_SIGNATURE,
+                       "'SignedHeaders' must be sorted, and include 'host'.");
+    if (!signature_matches(sigv4, &given, timestamp, digest))
+        return FAILURE(API_INVALID_SIGNATURE,
+                       "The request signature we calculated does not match the signature you "
+                       "provided. Check your AWS Secret Access Key and signing method. Consult the "
+                       "service documentation for details.");
+    return NO_FAILURE;
+}
+
+void sigv4_free(struct sigv4 *sigv4)
+{
+    buffer_free(&sigv4->scope);
+    buffer_free(&sigv4->text);
+}

@@ -1,0 +1,20 @@
+/* Verifies AWS Signature Version 4 against one key. */
+#pragma once
+
+#include "digest.h"
+#include "errors.h"
+#include "http.h"
+
+struct sigv4 {
+    const char *key_id;
+    const char *secret;
+    struct digester *digester;
+    /* The signing key for the last scope, which changes once a day. */
+    struct buffer scope;
+    uint8_t signing_key[DIGEST_BYTES];
+    struct buffer text;
+};
+
+struct failure sigv4_verify(struct sigv4 *sigv4, const struct http_request *request,
+                            uint64_t wall_ms);
+void sigv4_free(struct sigv4 *sigv4);

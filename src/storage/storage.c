@@ -1,0 +1,75 @@
+#include "stator/storage/storage.h"
+
+#include <inttypes.h>
+
+#include "internal.h"
+#include "stator/base/memory.h"
+
+static void storage_free(void *daemon)
+{
+    struct storage *storage = daemon;
+    metadata_link_free(storage->link);
+    host_free(storage->host);
+    partitions_free(storage);
+    arena_free(&storage->scratch);
+    buffer_free(&storage->stored);
+    free(storage);
+}
+
+static void join(void *context, uint64_t cluster)
+{
+    struct storage *storage = context;
+    host_join_cluster(storage->host, cluster);
+}
+
+static int storage_start(struct io *io, const struct settings *settings, void **out)
+{
+    int rc = metadata_link_check(io, settings);
+    if (rc < 0)
+        return rc;
+    struct storage *storage = NEW(struct storage);
+    storage->io = io;
+    storage->settings = settings;
+    storage->reads = bucket_new((double)settings->node_read_units, 1, io_now_ms(io));
+    storage->writes = bucket_new((double)settings->node_write_units, 1, io_now_ms(io));
+    struct host_config config = {
+        .role = PB__ROLE__ROLE_STORAGE,
+        .settings = settings,
+        .segment_bytes = settings->wal_segment_kb * KIB,
+        .on_change = partitions_on_change,
+        .on_drop = partitions_on_drop,
+        .context = storage,
+    };
+    rc = host_open(io, &config, &storage->host);
+    if (rc < 0) {
+        storage_free(storage);
+        return rc;
+    }
+    storage->rpc = host_rpc(storage->host);
+    storage->link =
+        metadata_link_new(io, storage->rpc, settings,
+                          (struct metadata_link_hooks){join, partitions_fill_report, storage});
+    rpc_handle(storage->rpc, RPC_REPLICA, partitions_serve_change, storage);
+    rpc_handle(storage->rpc, RPC_ITEM_READ, items_serve_read, storage);
+    rpc_handle(storage->rpc, RPC_ITEM_WRITE, items_serve_write, storage);
+    const Pb__Node *self = rpc_self(storage->rpc);
+    io_log(io, LOG_INFO, "storage node %016" PRIx64 " at %s holds %zu replicas", self->id,
+           self->address, map_count(&storage->partitions));
+    *out = storage;
+    return 0;
+}
+
+static void storage_stop(void *daemon)
+{
+    struct storage *storage = daemon;
+    host_stop(storage->host);
+}
+
+const struct daemon_type storage_daemon = {
+    .name = "storage",
+    .summary = "Holds partition replicas in --dir, and serves their items.",
+    .reader = FOR_STORAGE,
+    .start = storage_start,
+    .stop = storage_stop,
+    .free = storage_free,
+};
