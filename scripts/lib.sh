@@ -119,13 +119,15 @@ need_venv() {
     cp "$pins" "$venv/requirements.txt"
 }
 
-# run_pytest ARGUMENT...: against the binaries in $build, with paths relative to the repository.
-run_pytest() (
-    cd "$root" || exit
-    export STATOR_BUILD_DIR=$build PATH=$venv/bin:$PATH
-    export PYTHONDONTWRITEBYTECODE=1 AWS_EC2_METADATA_DISABLED=true
-    "$venv/bin/python" -m pytest "$@"
-)
+# in_test_env COMMAND...: from the repository's root, with the venv and the binaries in $build.
+in_test_env() {
+    env -C "$root" STATOR_BUILD_DIR="$build" PATH="$venv/bin:$PATH" \
+        PYTHONDONTWRITEBYTECODE=1 AWS_EC2_METADATA_DISABLED=true "$@"
+}
+
+run_pytest() {
+    in_test_env "$venv/bin/python" -m pytest "$@"
+}
 
 # run_seeds COUNT: simulator seeds 1 to COUNT, one range for each core.
 run_seeds() {
