@@ -1,0 +1,180 @@
+"""Measures Stator beside a three-member etcd, and fails if Stator misses a target."""
+
+import argparse
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from etcd_cluster import etcd_cluster
+from load import Load, Result
+from processes import BenchError
+from stator_cluster import Stator, stator_cluster
+
+WRITE_RATIO_MIN = 1.5
+READ_RATIO_MIN = 2.5
+STALL_MS_MAX = 1000
+START_MS_MAX = 1000
+IDLE_MB_MAX = 100
+
+KILLS = 4
+BEFORE_KILL_S = 0.5
+AFTER_KILL_S = 2.0
+# Long enough for a new leader to show in `stator status`.
+SETTLE_S = 1.0
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    measured: str
+    target: str
+    met: bool
+
+
+def at_least(name: str, ratio: float, target: float) -> Check:
+    return Check(name, f"{ratio:.2f}x", f">= {target}x", ratio >= target)
+
+
+def under(name: str, value: float, target: int, unit: str) -> Check:
+    return Check(name, f"{value:.0f} {unit}", f"< {target} {unit}", value < target)
+
+
+def none(name: str, count: int) -> Check:
+    return Check(name, str(count), "0", count == 0)
+
+
+@dataclass(frozen=True)
+class Throughput:
+    puts: Result
+    gets: Result
+    errors: int
+
+
+def show(name: str, result: Result) -> Result:
+    waits = "".join(f"{us / 1000:9.1f}" for us in (result.p50_us, result.p99_us, result.max_us))
+    print(f"{name:28}{result.rate:10,.0f}{waits}{result.errors:8}", flush=True)
+    return result
+
+
+def measure_throughput(load: Load, seconds: float) -> Throughput:
+    fill = show(f"{load.system} fill", load.run("fill"))
+    puts = show(f"{load.system} writes", load.run("put", seconds))
+    gets = show(f"{load.system} strong reads", load.run("get", seconds))
+    return Throughput(puts, gets, fill.errors + puts.errors + gets.errors)
+
+
+def measure_failover(stator: Stator, load: Load) -> Result:
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(load.run, "mixed", BEFORE_KILL_S + AFTER_KILL_S)
+        time.sleep(BEFORE_KILL_S)
+        dead_pid = stator.kill_leader()
+    stator.wait_until_whole(dead_pid)
+    return show("stator mixed, leader killed", result.result())
+
+
+def ms_since(started_s: float) -> float:
+    return (time.monotonic() - started_s) * 1000
+
+
+def measure_stator(
+    programs: Path, folder: Path, keys: int, seconds: float
+) -> tuple[Throughput, list[Check]]:
+    started_s = time.monotonic()
+    with stator_cluster(programs, folder) as stator:
+        stator.status()  # A signed request, through the router to the metadata leader.
+        fresh_ms = ms_since(started_s)
+        stator.create_table()
+        stator.wait_until_whole()
+        time.sleep(SETTLE_S)
+        idle_mb = stator.resident_mb()
+
+        ballots = stator.ballots()
+        throughput = measure_throughput(stator.load(keys), seconds)
+        time.sleep(SETTLE_S)
+        elections = len(stator.ballots().items() - ballots.items())
+
+        failovers = [measure_failover(stator, stator.load(keys)) for _ in range(KILLS)]
+    stall_ms = max(result.max_us for result in failovers) / 1000
+
+    started_s = time.monotonic()
+    with stator_cluster(programs, folder) as stator:
+        # One strong read from each client: enough keys to need every partition's leader.
+        first_reads = stator.load(keys).run("get")
+        restart_ms = ms_since(started_s)
+
+    return throughput, [
+        none("Partitions with an election under load", elections),
+        under(f"Longest wait in {KILLS} leader kills", stall_ms, STALL_MS_MAX, "ms"),
+        none(f"Errors in {KILLS} leader kills", sum(result.errors for result in failovers)),
+        under("Fresh start to first reply", fresh_ms, START_MS_MAX, "ms"),
+        under("Restart to strong reads", restart_ms, START_MS_MAX, "ms"),
+        none("Errors after the restart", first_reads.errors),
+        under("Idle resident memory", idle_mb, IDLE_MB_MAX, "MB"),
+    ]
+
+
+def measure(options: argparse.Namespace, folder: Path) -> list[Check]:
+    programs = options.build / "bin"
+    print(f"{options.keys:,} items of 1 KB, 64 requests in flight, {os.cpu_count()} cores\n")
+    print(f"{'':28}{'per second':>10}{'p50 ms':>9}{'p99 ms':>9}{'max ms':>9}{'errors':>8}")
+    # Neither system should wait for the disk to take what was written before it started.
+    os.sync()
+    ours, checks = measure_stator(programs, folder, options.keys, options.seconds)
+    os.sync()
+    with etcd_cluster(options.etcd, folder) as leader:
+        theirs = measure_throughput(Load(programs, "etcd", leader, options.keys), options.seconds)
+    if theirs.errors > 0:
+        raise BenchError("etcd answered with errors, so its rates are no fair baseline")
+    return [
+        at_least("Writes against etcd", ours.puts.rate / theirs.puts.rate, WRITE_RATIO_MIN),
+        at_least("Strong reads against etcd", ours.gets.rate / theirs.gets.rate, READ_RATIO_MIN),
+        none("Errors under load", ours.errors),
+        *checks,
+    ]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--seconds", type=float, default=15, help="length of each timed run (15)")
+    parser.add_argument("--keys", type=int, default=50_000, help="items, all put first (50000)")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--etcd", required=True, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if not (options.seconds > 0 and options.keys > 0):
+        parser.error("--seconds and --keys must be above 0")
+    kind = subprocess.check_output(["stat", "-f", "-c", "%T", options.build], text=True).strip()
+    if kind in ("tmpfs", "ramfs"):
+        parser.error(f"a sync costs nothing on {kind}; set STATOR_BUILD_DIR to a folder on a disk")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    # Unwind as on Ctrl-C, which stops the clusters.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder = Path(tempfile.mkdtemp(prefix="bench-", dir=options.build))
+    try:
+        checks = measure(options, folder)
+    except (BenchError, subprocess.CalledProcessError, KeyboardInterrupt) as error:
+        print(f"bench: {str(error) or 'interrupted'}; the logs are in {folder}", file=sys.stderr)
+        return 2
+    print(f"\n{'':40}{'measured':>10}{'target':>12}")
+    for check in checks:
+        verdict = "ok" if check.met else "MISSED"
+        print(f"{check.name:40}{check.measured:>10}{check.target:>12}  {verdict}")
+    if not all(check.met for check in checks):
+        print(f"\nThe data and logs are in {folder}.")
+        return 1
+    shutil.rmtree(folder)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,167 @@
+#include "load.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "stator/base/memory.h"
+#include "stator/base/prng.h"
+#include "stator/io/loop.h"
+
+#define KEY_BYTES 16
+/* With the key and the attribute names "pk" and "v", an item is 1 KB as DynamoDB counts. */
+#define VALUE_BYTES (1024 - KEY_BYTES - 3)
+/* A value opens with '=' and its key, so a read can tell that it got the right one. */
+#define MARK_BYTES (1 + KEY_BYTES)
+#define FILLER_BYTES 65536
+#define SILENCE_MS_MAX 10000
+#define ERRORS_SHOWN_MAX 5
+
+struct client {
+    struct load_request request;
+    uint64_t sent_us;
+    char value[VALUE_BYTES];
+};
+
+struct load {
+    struct io *io;
+    const struct load_options *options;
+    struct load_result *result;
+    void *driver_state;
+    struct prng prng;
+    uint64_t sent;
+    uint64_t ends_us;
+    uint64_t heard_us;
+    struct io_timer watchdog;
+    struct client clients[LOAD_CLIENTS];
+    char filler[FILLER_BYTES];
+};
+
+/* The loop's own clock counts only milliseconds. */
+static uint64_t now_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+static void send_next(struct load *load, struct client *client)
+{
+    enum workload workload = load->options->workload;
+    /* Scrambled, or a fill would be a B-tree's easiest case: appending. */
+    struct prng key = {workload == WORKLOAD_FILL
+                           ? load->sent
+                           : prng_between(&load->prng, 0, load->options->keys - 1)};
+    snprintf(client->value, sizeof client->value, "=%016" PRIx64, prng_next(&key));
+    client->request.is_put =
+        workload == WORKLOAD_MIXED ? prng_next(&load->prng) % 2 == 0 : workload != WORKLOAD_GET;
+    if (client->request.is_put)
+        memcpy(client->value + MARK_BYTES,
+               load->filler + prng_between(&load->prng, 0, FILLER_BYTES - VALUE_BYTES),
+               VALUE_BYTES - MARK_BYTES);
+    load->sent++;
+    client->sent_us = now_us();
+    load->options->driver->send(load->driver_state, &client->request);
+}
+
+static bool is_filled(const struct load *load)
+{
+    return load->options->workload == WORKLOAD_FILL && load->sent == load->options->keys;
+}
+
+static void finish(const struct load_request *request)
+{
+    struct load *load = request->load;
+    struct client *client = &load->clients[request->client];
+    load->heard_us = now_us();
+    latency_add(&load->result->latency, load->heard_us - client->sent_us);
+    if (load->heard_us < load->ends_us && !is_filled(load))
+        send_next(load, client);
+    else if (load->result->latency.count == load->sent)
+        io_exit(load->io, EXIT_SUCCESS);
+}
+
+void load_fail(const struct load_request *request, const char *problem, struct bytes detail)
+{
+    if (request->load->result->errors++ < ERRORS_SHOWN_MAX)
+        fprintf(stderr, "stator-load: %s of %.*s: %s %.*s\n", request->is_put ? "put" : "get",
+                BYTES_ARG(request->key), problem, BYTES_ARG(detail));
+    finish(request);
+}
+
+static bool holds_value(struct bytes body, struct bytes value)
+{
+    return body.len >= VALUE_BYTES &&
+           memmem(body.data, body.len - VALUE_BYTES + MARK_BYTES, value.data, MARK_BYTES) != NULL;
+}
+
+void load_answer(const struct load_request *request, struct bytes body)
+{
+    if (!request->is_put && !holds_value(body, request->value)) {
+        load_fail(request, "the reply lacks the value", BYTES(""));
+        return;
+    }
+    request->load->result->succeeded++;
+    finish(request);
+}
+
+/* A request that is never answered must end the run as an error, not hang it. */
+static void watch(void *context)
+{
+    struct load *load = context;
+    uint64_t silence_us = now_us() - load->heard_us;
+    if (silence_us / 1000 < SILENCE_MS_MAX) {
+        io_timer_start(&load->watchdog, SILENCE_MS_MAX - silence_us / 1000);
+        return;
+    }
+    fprintf(stderr, "stator-load: no reply for %d ms\n", SILENCE_MS_MAX);
+    while (load->result->latency.count < load->sent) {
+        load->result->errors++;
+        latency_add(&load->result->latency, silence_us);
+    }
+    io_exit(load->io, EXIT_FAILURE);
+}
+
+static void stop_sending(void *context)
+{
+    struct load *load = context;
+    load->ends_us = 0;
+}
+
+static void start_clients(struct load *load)
+{
+    for (size_t i = 0; i < FILLER_BYTES; i++)
+        load->filler[i] = (char)prng_between(&load->prng, 'a', 'z');
+    for (size_t i = 0; i < LOAD_CLIENTS && !is_filled(load); i++) {
+        struct client *client = &load->clients[i];
+        client->request = (struct load_request){.load = load,
+                                                .client = i,
+                                                .key = bytes_of(client->value + 1, KEY_BYTES),
+                                                .value = bytes_of(client->value, VALUE_BYTES)};
+        send_next(load, client);
+    }
+}
+
+void load_run(const struct load_options *options, struct load_result *result)
+{
+    struct load *load = NEW(struct load);
+    uint64_t started_us = now_us();
+    load->io = loop_new();
+    load->options = options;
+    load->result = result;
+    load->prng.state = io_random_id(load->io);
+    load->heard_us = started_us;
+    load->ends_us =
+        options->workload == WORKLOAD_FILL ? UINT64_MAX : started_us + options->duration_ms * 1000;
+    load->driver_state = options->driver->open(load->io, options->address);
+    loop_on_stop_signal(load->io, stop_sending, load);
+    io_timer_init(&load->watchdog, load->io, watch, load);
+    io_timer_start(&load->watchdog, SILENCE_MS_MAX);
+    start_clients(load);
+    loop_run(load->io);
+    result->elapsed_us = now_us() - started_us;
+    io_timer_cancel(&load->watchdog);
+    options->driver->close(load->driver_state);
+    loop_free(load->io);
+    free(load);
+}

@@ -1,0 +1,61 @@
+/* A closed loop: each client sends its next request when the last is answered, and never retries.
+ * Keys, values, timing and the check of what is read live here, so every system gets the same. */
+#pragma once
+
+#include "latency.h"
+#include "stator/base/bytes.h"
+#include "stator/io/io.h"
+
+#define LOAD_CLIENTS 64
+
+enum workload {
+    WORKLOAD_FILL, /* Puts each key once, however long that takes. */
+    WORKLOAD_PUT,
+    WORKLOAD_GET,
+    WORKLOAD_MIXED,
+};
+
+struct load;
+
+/* Key and value are text that JSON need not escape, valid until load_answer or load_fail. */
+struct load_request {
+    struct load *load;
+    size_t client;
+    bool is_put;
+    struct bytes key;
+    struct bytes value;
+};
+
+/* One system's protocol. It ends each request with load_answer or load_fail, never inside `send`.
+ */
+struct driver {
+    const char *name;
+    void *(*open)(struct io *io, const char *address);
+    void (*send)(void *state, const struct load_request *request);
+    void (*close)(void *state);
+};
+
+extern const struct driver dynamodb_driver;
+extern const struct driver etcd_driver;
+
+struct load_options {
+    const struct driver *driver;
+    const char *address;
+    enum workload workload;
+    uint64_t keys;
+    uint64_t duration_ms; /* With 0, each client sends one request. */
+};
+
+struct load_result {
+    uint64_t succeeded;
+    uint64_t errors;
+    uint64_t elapsed_us;
+    struct latency latency; /* Of every request: a failure is a wait too. */
+};
+
+/* Runs until the time is up or a stop signal comes. Prints the first few errors to stderr. */
+void load_run(const struct load_options *options, struct load_result *result);
+
+/* The system reported success. For a get, `body` must hold the key's value. */
+void load_answer(const struct load_request *request, struct bytes body);
+void load_fail(const struct load_request *request, const char *problem, struct bytes detail);

@@ -1,0 +1,43 @@
+"""Runs stator-load, the load generator."""
+
+import json
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from processes import BenchError
+
+
+@dataclass(frozen=True)
+class Result:
+    succeeded: int
+    errors: int
+    elapsed_us: int
+    p50_us: int
+    p99_us: int
+    max_us: int
+
+    @property
+    def rate(self) -> float:
+        return self.succeeded * 1e6 / self.elapsed_us
+
+
+@dataclass(frozen=True)
+class Load:
+    programs: Path
+    system: Literal["stator", "etcd"]
+    address: str
+    keys: int
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def run(self, workload: Literal["fill", "put", "get", "mixed"], seconds: float = 0) -> Result:
+        """With no time given, `fill` puts every key and the others send one request a client."""
+        command = [str(self.programs / "stator-load"), self.system, self.address, workload]
+        command += [str(self.keys), str(round(seconds * 1000))]
+        done = subprocess.run(
+            command, env=self.environment, stdout=subprocess.PIPE, text=True, check=False
+        )
+        if done.returncode != 0:
+            raise BenchError(f"stator-load exited with status {done.returncode}")
+        return Result(**json.loads(done.stdout))

@@ -1,0 +1,93 @@
+"""A `stator dev` cluster with a root key, and what the benchmark asks of it."""
+
+import json
+import os
+import secrets
+import signal
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import boto3
+from botocore.config import Config
+from load import Load
+from processes import BenchError, running, status_number, wait_for
+
+ROOT_KEY = {"STATOR_ACCESS_KEY_ID": "bench", "STATOR_SECRET_ACCESS_KEY": secrets.token_hex(20)}
+
+
+@dataclass(frozen=True)
+class Stator:
+    programs: Path
+    pid: int
+    endpoint: str
+
+    def load(self, keys: int) -> Load:
+        return Load(self.programs, "stator", self.endpoint.removeprefix("http://"), keys, ROOT_KEY)
+
+    def status(self) -> dict[str, Any]:
+        command = [str(self.programs / "stator"), "status", "--json", "--endpoint", self.endpoint]
+        status: dict[str, Any] = json.loads(subprocess.check_output(command, env=ROOT_KEY))
+        return status
+
+    def create_table(self) -> None:
+        client = boto3.client(
+            "dynamodb",
+            endpoint_url=self.endpoint,
+            region_name="us-east-1",
+            aws_access_key_id=ROOT_KEY["STATOR_ACCESS_KEY_ID"],
+            aws_secret_access_key=ROOT_KEY["STATOR_SECRET_ACCESS_KEY"],
+            config=Config(proxies={}, defaults_mode="legacy"),
+        )
+        client.create_table(
+            TableName="bench",
+            KeySchema=[{"AttributeName": "pk", "KeyType": "HASH"}],
+            AttributeDefinitions=[{"AttributeName": "pk", "AttributeType": "S"}],
+            BillingMode="PAY_PER_REQUEST",
+        )
+        wait_for(
+            "the table",
+            lambda: client.describe_table(TableName="bench")["Table"]["TableStatus"] == "ACTIVE",
+        )
+
+    def wait_until_whole(self, dead_pid: int | None = None) -> None:
+        def is_whole() -> bool:
+            status = self.status()
+            return all(partition["leader"] for partition in status["partitions"]) and all(
+                node["state"] == "up" and node["pid"] != dead_pid for node in status["nodes"]
+            )
+
+        wait_for("every node to be up and every partition led", is_whole)
+
+    def ballots(self) -> dict[str, int]:
+        return {partition["id"]: partition["ballot"] for partition in self.status()["partitions"]}
+
+    def resident_mb(self) -> float:
+        """Pages that the processes share, such as libraries, count once for each."""
+        pids = [self.pid, *(node["pid"] for node in self.status()["nodes"])]
+        return sum(status_number(pid, "VmRSS") for pid in pids) / 1024
+
+    def kill_leader(self) -> int:
+        """Kills the node that leads the most partitions. `stator dev` will restart it."""
+        status = self.status()
+        leads = Counter(partition["leader"] for partition in status["partitions"])
+        pid: int = max(status["nodes"], key=lambda node: leads[node["id"]])["pid"]
+        if status_number(pid, "PPid") != self.pid:
+            raise BenchError(f"process {pid} is not one of this cluster's")
+        os.kill(pid, signal.SIGKILL)
+        return pid
+
+
+@contextmanager
+def stator_cluster(programs: Path, folder: Path) -> Iterator[Stator]:
+    command = [str(programs / "stator"), "dev", "--port=0", "--limits=hardware"]
+    with running([*command, f"--dir={folder}/stator"], ROOT_KEY, folder / "stator.log") as dev:
+        assert dev.stdout is not None
+        announcement = dev.stdout.readline()
+        if not announcement:
+            raise BenchError("stator dev did not start")
+        yield Stator(programs, dev.pid, announcement.split()[-1])
