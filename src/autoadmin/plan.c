@@ -91,7 +91,11 @@ void plan_steps(const struct view *view, uint64_t now_ms, uint64_t lease_ms, str
     struct map unfinished = {0};
     MAP_FOREACH (const struct partition_view, partition, &view->partitions) {
         const struct table_view *table = map_find_id(&view->tables, partition->placement->table);
-        bool doomed = table == NULL || table->table->state == PB__TABLE_STATE__TABLE_STATE_DELETING;
+        bool doomed =
+            partition->placement->deleted ||
+            (table != NULL && table->table->state == PB__TABLE_STATE__TABLE_STATE_DELETING);
+        if (table == NULL && !doomed)
+            continue;
         bool finished = doomed ? plan_doomed_partition(&planner, partition)
                                : plan_live_partition(&planner, partition);
         if (!finished && table != NULL && map_find_id(&unfinished, table->id) == NULL)

@@ -100,6 +100,19 @@ static bool add_table(struct autoadmin *admin, const Pb__Table *wanted)
     return placed;
 }
 
+/* Placements outlive their table while a member is down, so each carries its own tombstone. */
+static void mark_deleted(struct autoadmin *admin, const Pb__Table *table)
+{
+    steps_set_table_state(admin, table, PB__TABLE_STATE__TABLE_STATE_DELETING);
+    MAP_FOREACH (const struct partition_view, partition, &admin->view.partitions) {
+        Pb__Placement placement = *partition->placement;
+        placement.deleted = true;
+        if (placement.table == table->id)
+            steps_put(admin, catalog_key(&admin->write_arena, CATALOG_PLACEMENT, partition->id),
+                      &placement.base);
+    }
+}
+
 /* These two return whether the request was answered. They change the catalog only when nothing
  * else is about to, since the view does not show that yet. */
 static bool advance_create(struct autoadmin *admin, const struct table_request *request)
@@ -129,7 +142,7 @@ static bool advance_delete(struct autoadmin *admin, const struct table_request *
         answer(admin, &request->caller, PB__STATUS__STATUS_OK, NULL);
     else if (table->table->state != PB__TABLE_STATE__TABLE_STATE_DELETING &&
              admin->mutations.len == 0)
-        steps_set_table_state(admin, table->table, PB__TABLE_STATE__TABLE_STATE_DELETING);
+        mark_deleted(admin, table->table);
     return table == NULL;
 }
 

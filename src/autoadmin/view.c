@@ -106,7 +106,7 @@ void view_observe(struct view *view, const Pb__FleetReply *fleet, uint64_t now_m
             partition->leader_since_ms = now_ms;
         partition->leader = route->leader;
         for (size_t seat = 0; seat < MIN(route->n_members, REPLICAS_PER_PARTITION); seat++)
-            partition->replicas[seat].created |= route->members[seat]->present;
+            partition->replicas[seat].created = route->members[seat]->present;
     }
 }
 

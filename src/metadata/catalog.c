@@ -90,7 +90,7 @@ void catalog_serve_read(void *context, const struct rpc_caller *caller, const vo
     else if (metadata->catalog != NULL && replica_state(metadata->catalog).leading &&
              (get_revision(metadata, replica_get, &page.reply.revision) < 0 ||
               replica_scan(metadata->catalog, range, add_record, &page) < 0))
-        page.reply.status = PB__STATUS__STATUS_DAMAGED;
+        page.reply.status = catalog_damaged(metadata);
     if (!catalog_is_current(metadata))
         page.reply.status = PB__STATUS__STATUS_NOT_LEADER;
     rpc_reply(metadata->rpc, caller, &page.reply.base);
@@ -103,7 +103,7 @@ static Pb__Status propose_write(struct metadata *metadata, const Pb__CatalogWrit
         return PB__STATUS__STATUS_NOT_LEADER;
     uint64_t revision;
     if (get_revision(metadata, replica_get_latest, &revision) < 0)
-        return PB__STATUS__STATUS_DAMAGED;
+        return catalog_damaged(metadata);
     if (revision != request->revision)
         return PB__STATUS__STATUS_CONFLICT;
     Pb__Entry entry = PB__ENTRY__INIT;

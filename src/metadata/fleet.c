@@ -56,7 +56,10 @@ static struct node *note_start(struct metadata *metadata, const Pb__Report *repo
                           .message = message_keep(&report->node->base),
                           .incarnation = report->incarnation};
     map_add_id(&metadata->nodes, &node->by_id, &node->id);
-    metadata->directory_version += !is_stateless(node);
+    if (node->message->role == PB__ROLE__ROLE_STORAGE) {
+        metadata->directory_version++;
+        memds_forget_claims(&metadata->routes, node->id);
+    }
     return node;
 }
 
@@ -84,7 +87,7 @@ void fleet_serve_report(void *context, const struct rpc_caller *caller, const vo
         node->heard_ms = io_now_ms(metadata->io);
         if (report->since <= node->through && report->through > node->through) {
             for (size_t i = 0; i < report->n_replicas; i++)
-                routes_merge(&metadata->routes, node->id, report->replicas[i]);
+                memds_merge(&metadata->routes, node->id, report->replicas[i]);
             node->through = report->through;
         }
         reply.through = node->through;

@@ -16,7 +16,7 @@ struct route {
 };
 
 /* Soft state, rebuilt from storage nodes' reports after a restart. */
-struct routes {
+struct memds {
     struct map by_id;
     RB_HEAD(route_tree, route) by_end;
     uint64_t version;
@@ -28,19 +28,21 @@ struct metadata {
     struct rpc *rpc;
     struct metadata_link *link;
     struct replica *catalog; /* NULL until `stator init`. */
-    struct routes routes;
+    struct memds routes;
     struct map nodes;
     uint64_t epoch;
     uint64_t directory_version;
     struct arena scratch;
 };
 
-/* routes.c */
-void routes_merge(struct routes *routes, uint64_t node, const Pb__ReplicaReport *report);
+/* memds.c */
+void memds_merge(struct memds *routes, uint64_t node, const Pb__ReplicaReport *report);
+/* A node that has restarted may have lost a replica that it had only just made. */
+void memds_forget_claims(struct memds *routes, uint64_t node);
 /* The first route that ends after `key`, and the one after a route. */
-struct route *routes_from(struct routes *routes, struct bytes key);
-struct route *routes_next(struct route *route);
-void routes_free(struct routes *routes);
+struct route *memds_from(struct memds *routes, struct bytes key);
+struct route *memds_next(struct route *route);
+void memds_free(struct memds *routes);
 
 /* fleet.c */
 void fleet_serve_report(void *context, const struct rpc_caller *caller, const void *message);
@@ -56,6 +58,13 @@ void catalog_serve_write(void *context, const struct rpc_caller *caller, const v
 
 /* lookup.c */
 void lookup_serve(void *context, const struct rpc_caller *caller, const void *message);
+
+/* The other replicas are probably sound, so let one of them lead. */
+static inline Pb__Status catalog_damaged(const struct metadata *metadata)
+{
+    replica_hand_over(metadata->catalog, 0);
+    return PB__STATUS__STATUS_DAMAGED;
+}
 
 static inline bool catalog_is_current(const struct metadata *metadata)
 {

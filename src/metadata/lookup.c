@@ -21,14 +21,14 @@ static void add_routes(struct metadata *metadata, struct bytes key, Pb__LookupRe
     key_append_boundary(&start, reply->table->id, 0, 1);
     /* A key made for an earlier table of this name says nothing about this one. */
     struct route *route =
-        routes_from(&metadata->routes,
-                    bytes_has_prefix(key, buffer_bytes(&start)) ? key : buffer_bytes(&start));
+        memds_from(&metadata->routes,
+                   bytes_has_prefix(key, buffer_bytes(&start)) ? key : buffer_bytes(&start));
     buffer_free(&start);
     reply->routes = ARENA_ARRAY(&metadata->scratch, Pb__Route *, ROUTES_PER_LOOKUP_MAX);
     reply->nodes = ARENA_ARRAY(&metadata->scratch, Pb__Node *, map_count(&metadata->nodes));
     for (; route != NULL && route->message.table == reply->table->id &&
            reply->n_routes < ROUTES_PER_LOOKUP_MAX;
-         route = routes_next(route)) {
+         route = memds_next(route)) {
         reply->routes[reply->n_routes++] = &route->message;
         add_members(metadata, &route->message, reply);
     }
@@ -51,7 +51,7 @@ static Pb__Status find_table(struct metadata *metadata, const Pb__LookupRequest 
     if ((request->current || !serving) && !catalog_is_current(metadata))
         return PB__STATUS__STATUS_NOT_LEADER;
     if (*table == NULL)
-        return rc == ERR_NOT_FOUND ? PB__STATUS__STATUS_NOT_FOUND : PB__STATUS__STATUS_DAMAGED;
+        return rc == ERR_NOT_FOUND ? PB__STATUS__STATUS_NOT_FOUND : catalog_damaged(metadata);
     return PB__STATUS__STATUS_OK;
 }
 

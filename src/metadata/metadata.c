@@ -11,7 +11,7 @@ static void metadata_free(void *daemon)
     struct metadata *metadata = daemon;
     metadata_link_free(metadata->link);
     host_free(metadata->host);
-    routes_free(&metadata->routes);
+    memds_free(&metadata->routes);
     fleet_free(metadata);
     arena_free(&metadata->scratch);
     free(metadata);

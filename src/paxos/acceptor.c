@@ -14,7 +14,7 @@ void acceptor_promise(struct paxos *paxos, uint64_t ballot)
 bool acceptor_is_bound(const struct step *step, uint64_t released)
 {
     const struct paxos *paxos = step->paxos;
-    if (paxos->role == PAXOS_LEADER)
+    if (paxos->role == PAXOS_LEADER || step->now_ms < paxos->grant.unknown_until_ms)
         return true;
     return step->now_ms < paxos->grant.until_ms && paxos->grant.ballot > released;
 }
@@ -75,8 +75,7 @@ static bool follow(struct step *step, const struct paxos_member *from, uint64_t 
     if (ballot > paxos->promised)
         acceptor_promise(paxos, ballot);
     INVARIANT(paxos->role != PAXOS_LEADER);
-    if (step->now_ms >= paxos->grant.until_ms || ballot > paxos->grant.ballot)
-        paxos->grant.ballot = ballot;
+    paxos->grant.ballot = ballot;
     paxos->grant.until_ms = step->now_ms + paxos->lease_ms;
     paxos->campaign.attempts = 0;
     candidate_wait(paxos, paxos->grant.until_ms);
@@ -156,7 +155,10 @@ void acceptor_on_heartbeat(struct step *step, struct paxos_member *from,
     struct paxos *paxos = step->paxos;
     if (follow(step, from, message->ballot))
         learn_progress(paxos, message, MIN(message->slot, paxos->log.last_slot));
-    bool can_lead = may_campaign(paxos) && paxos->grant.ballot == message->ballot;
+    /* A member with nothing on disk yet could be made anew after a crash, and forget its grant. */
+    if (paxos->synced_promise == 0)
+        return;
+    bool can_lead = may_campaign(paxos) && !acceptor_is_bound(step, message->ballot);
     paxos_send(step, from->node,
                (struct paxos_message){
                    .kind = PAXOS_GRANT,

@@ -18,8 +18,7 @@ void paxos_start(struct paxos *paxos, uint64_t now_ms)
     paxos->written_promise = paxos->synced_promise = paxos->promised;
     paxos->written_slot = paxos->synced_slot = paxos->log.last_slot;
     /* We may have granted a lease just before the restart, and no longer know to whom. */
-    paxos->grant.until_ms = now_ms + paxos->lease_ms;
-    paxos->grant.ballot = UINT64_MAX;
+    paxos->grant.until_ms = paxos->grant.unknown_until_ms = now_ms + paxos->lease_ms;
     candidate_wait(paxos, paxos->grant.until_ms);
 }
 

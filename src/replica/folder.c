@@ -155,6 +155,13 @@ int folder_set_aside(struct folder *folder)
     return rc < 0 ? rc : folder->disk->sync_folder(folder->disk, folder->path);
 }
 
+void folder_condemn(struct folder *folder)
+{
+    const char *identity = arena_printf(&folder->arena, "%s/identity", folder->data);
+    folder->disk->rename(folder->disk, identity,
+                         arena_printf(&folder->arena, "%s.damaged", identity));
+}
+
 const char *folder_store_path(const struct folder *folder)
 {
     return folder->store;

@@ -17,6 +17,8 @@ void folder_free(struct folder *folder);
 /* Reads the node's id, or in an empty folder makes a new node. ERR_CORRUPT if it is damaged. */
 int folder_identify(struct folder *folder, Pb__Role role, uint64_t *node);
 int folder_set_aside(struct folder *folder);
+/* Has the next start set the folder aside. */
+void folder_condemn(struct folder *folder);
 const char *folder_store_path(const struct folder *folder);
 const char *folder_wal_path(const struct folder *folder);
 

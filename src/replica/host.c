@@ -20,6 +20,9 @@ void host_put_message(struct host *host, struct host_key key, const ProtobufCMes
 void host_fail(struct host *host, const char *what, int rc)
 {
     io_log(host->io, LOG_ERROR, "stopping, as %s failed: %s", what, error_text(rc));
+    /* A restart would not come upon the damage until it failed here again. */
+    if (rc == ERR_CORRUPT)
+        folder_condemn(host->folder);
     io_exit(host->io, EXIT_FAILURE);
 }
 

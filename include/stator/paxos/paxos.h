@@ -152,6 +152,7 @@ struct paxos {
     struct {
         uint64_t until_ms;
         uint64_t ballot;
+        uint64_t unknown_until_ms; /* One from before a restart may last until then. */
     } grant;
     struct {
         uint64_t candidate; /* Waits for our promise to be durable. */

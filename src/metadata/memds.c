@@ -35,11 +35,20 @@ static void route_free(struct route *route)
     free(route);
 }
 
-static void update(Pb__Route *route, uint64_t node, const Pb__ReplicaReport *report)
+static void add_as_newest(struct memds *routes, struct route *route)
 {
+    route->version = ++routes->version;
+    map_add_id(&routes->by_id, &route->by_id, &route->message.partition);
+}
+
+/* Returns whether the node is a member. */
+static bool update(Pb__Route *route, uint64_t node, const Pb__ReplicaReport *report)
+{
+    bool is_member = false;
     for (size_t i = 0; i < route->n_members; i++) {
         if (route->members[i]->node == node) {
-            route->members[i]->present = true;
+            is_member = true;
+            route->members[i]->present = report->group != NULL;
             route->members[i]->copying = report->copying;
         }
     }
@@ -49,9 +58,10 @@ static void update(Pb__Route *route, uint64_t node, const Pb__ReplicaReport *rep
     } else if (route->leader == node) {
         route->leader = 0;
     }
+    return is_member;
 }
 
-void routes_merge(struct routes *routes, uint64_t node, const Pb__ReplicaReport *report)
+void memds_merge(struct memds *routes, uint64_t node, const Pb__ReplicaReport *report)
 {
     if (report->group == NULL)
         return;
@@ -70,24 +80,35 @@ void routes_merge(struct routes *routes, uint64_t node, const Pb__ReplicaReport 
         route_free(route);
     } else if (route != NULL) {
         update(&route->message, node, report);
-        route->version = ++routes->version;
-        map_add_id(&routes->by_id, &route->by_id, &route->message.partition);
+        add_as_newest(routes, route);
     }
 }
 
-struct route *routes_from(struct routes *routes, struct bytes key)
+void memds_forget_claims(struct memds *routes, uint64_t node)
+{
+    uint64_t last_version = routes->version;
+    Pb__ReplicaReport nothing = PB__REPLICA_REPORT__INIT;
+    MAP_FOREACH (struct route, route, &routes->by_id) {
+        if (route->version <= last_version && update(&route->message, node, &nothing)) {
+            map_remove(&routes->by_id, &route->by_id);
+            add_as_newest(routes, route);
+        }
+    }
+}
+
+struct route *memds_from(struct memds *routes, struct bytes key)
 {
     struct route wanted = {.message.end = pb_of(key)};
     struct route *route = RB_NFIND(route_tree, &routes->by_end, &wanted);
-    return route != NULL && compare_routes(route, &wanted) == 0 ? routes_next(route) : route;
+    return route != NULL && compare_routes(route, &wanted) == 0 ? memds_next(route) : route;
 }
 
-struct route *routes_next(struct route *route)
+struct route *memds_next(struct route *route)
 {
     return RB_NEXT(route_tree, NULL, route);
 }
 
-void routes_free(struct routes *routes)
+void memds_free(struct memds *routes)
 {
     for (struct route *route; (route = map_pop(&routes->by_id)) != NULL;)
         route_free(route);
