@@ -1,0 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(stator-sim ${sources})
+target_link_libraries(stator-sim PRIVATE
+  stator_router stator_storage stator_metadata stator_autoadmin stator_warnings)

@@ -1,0 +1,120 @@
+#include "agreement.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "network.h"
+#include "stator/rpc/rpc.h"
+
+#define CONVERGE_MS_MAX 30000
+#define RETRY_MS 300
+
+struct inspector {
+    struct process *process;
+    struct rpc *rpc;
+    struct arena arena;
+    bool answered;
+    const void *reply;
+};
+
+struct contents {
+    uint64_t slot; /* 0 if they could not be read at one slot. */
+    uint64_t hash;
+};
+
+static void on_reply(void *context, uint64_t tag, int rc, const void *reply)
+{
+    struct inspector *inspector = context;
+    inspector->answered = true;
+    inspector->reply = rc == 0 ? message_clone(&inspector->arena, reply) : NULL;
+}
+
+static bool is_answered(void *context)
+{
+    return ((struct inspector *)context)->answered;
+}
+
+static const void *ask(struct inspector *inspector, struct rpc_peer *peer, enum rpc_method method,
+                       const ProtobufCMessage *request)
+{
+    inspector->answered = false;
+    rpc_call(peer, method, request, (struct rpc_completion){on_reply, inspector, 0, 1000});
+    process_wake(inspector->process);
+    world_run(inspector->process->world, CONVERGE_MS_MAX, is_answered, inspector);
+    return inspector->reply;
+}
+
+static struct contents read_replica(struct inspector *inspector, const Pb__Route *route,
+                                    uint64_t node)
+{
+    struct contents contents = {0};
+    Pb__CopyRequest request = PB__COPY_REQUEST__INIT;
+    request.group = route->partition;
+    for (request.from_key = route->start;
+         !bytes_equal(bytes_of_pb(request.from_key), bytes_of_pb(route->end));) {
+        const Pb__CopyChunk *chunk = ask(
+            inspector, rpc_peer_of(inspector->rpc, node, RPC_LANE_BULK), RPC_COPY, &request.base);
+        if (chunk == NULL || chunk->status != PB__STATUS__STATUS_OK ||
+            (contents.slot != 0 && contents.slot != chunk->slot))
+            return (struct contents){0};
+        contents.slot = chunk->slot;
+        for (size_t i = 0; i < chunk->n_records; i++) {
+            struct bytes record = message_pack_in(&inspector->arena, &chunk->records[i]->base);
+            contents.hash = XXH3_64bits_withSeed(record.data, record.len, contents.hash);
+        }
+        request.from_key = chunk->end_key;
+    }
+    return contents;
+}
+
+static bool has_converged(struct inspector *inspector, const Pb__Route *route)
+{
+    struct contents first = read_replica(inspector, route, route->members[0]->node);
+    for (size_t i = 1; i < route->n_members; i++) {
+        struct contents other = read_replica(inspector, route, route->members[i]->node);
+        if (first.slot == 0 || other.slot != first.slot)
+            return false;
+        if (other.hash != first.hash)
+            world_fail(inspector->process->world,
+                       "agreement: the replicas of %016" PRIx64 " differ at slot %" PRIu64,
+                       route->partition, first.slot);
+    }
+    return route->leader != 0;
+}
+
+static bool all_have_converged(struct inspector *inspector)
+{
+    Pb__FleetRequest request = PB__FLEET_REQUEST__INIT;
+    const Pb__FleetReply *fleet = ask(
+        inspector,
+        rpc_peer_at(inspector->rpc, arena_printf(&inspector->arena, "metadata-a1:%d", RPC_PORT)),
+        RPC_FLEET, &request.base);
+    if (fleet == NULL || fleet->n_routes == 0)
+        return false;
+    for (size_t i = 0; i < fleet->n_nodes; i++)
+        rpc_learn_address(inspector->rpc, fleet->nodes[i]->id, fleet->nodes[i]->address);
+    for (size_t i = 0; i < fleet->n_routes; i++) {
+        if (!has_converged(inspector, fleet->routes[i])) {
+            world_note(inspector->process->world, "%016" PRIx64 " of %s has not converged",
+                       fleet->routes[i]->partition, fleet->routes[i]->table_name);
+            return false;
+        }
+    }
+    return true;
+}
+
+void agreement_check(struct process *process)
+{
+    struct world *world = process->world;
+    struct inspector inspector = {.process = process,
+                                  .rpc = rpc_new(&process->io, 1, PB__ROLE__ROLE_COMMAND, "")};
+    uint64_t deadline_us = world->now_us + CONVERGE_MS_MAX * US_PER_MS;
+    while (!all_have_converged(&inspector)) {
+        if (world->now_us > deadline_us)
+            world_fail(world,
+                       "progress: the replicas have not converged, long after the last fault");
+        world_run(world, RETRY_MS, NULL, NULL);
+    }
+    rpc_free(inspector.rpc);
+    arena_free(&inspector.arena);
+}

@@ -1,0 +1,152 @@
+#include "client.h"
+
+#include <inttypes.h>
+
+#include "network.h"
+
+#define ATTEMPTS_MAX 3
+#define TIMEOUT_MS 3000
+
+struct client {
+    struct process *process;
+    client_done_fn done;
+    void *context;
+    struct io_stream *stream;
+    struct io_timer send_timer;
+    struct io_timer timeout;
+    struct json_parser *parser;
+    struct buffer request;
+    struct buffer response;
+    int attempts;
+    bool in_doubt;
+    uint64_t sent_us;
+};
+
+static void disconnect(struct client *client)
+{
+    if (client->stream != NULL)
+        io_stream_abort(client->stream);
+    client->stream = NULL;
+}
+
+static void conclude(struct client *client, int status, const struct json *body)
+{
+    io_timer_cancel(&client->timeout);
+    const char *type = strchr((const char *)json_text(body, "__type").data, '#');
+    client->in_doubt |= status == 0 || status == 500;
+    if (status != 200 && status != 400 && client->attempts < ATTEMPTS_MAX) {
+        disconnect(client);
+        io_timer_start(&client->send_timer, world_between(client->process->world, 1, 50));
+        return;
+    }
+    struct call_outcome outcome = {client->in_doubt ? CALL_IN_DOUBT : CALL_REFUSED,
+                                   client->attempts > 1, type ? type + 1 : "", body};
+    if (status == 200)
+        outcome.result = CALL_SUCCEEDED;
+    client->done(client->context, &outcome);
+}
+
+static void on_data(void *context, struct bytes data)
+{
+    struct client *client = context;
+    buffer_append(&client->response, data);
+    const char *text = buffer_string(&client->response);
+    const char *body = strstr(text, "\r\n\r\n");
+    const char *length = strstr(text, "Content-Length: ");
+    if (body == NULL || strlen(body + 4) < strtoul(length + strlen("Content-Length: "), NULL, 10))
+        return;
+    struct arena arena = {0};
+    const char *why = NULL;
+    const struct json *parsed = json_parse(client->parser, &arena, bytes_of_string(body + 4), &why);
+    if (parsed == NULL)
+        world_fail(client->process->world, "a response is not JSON: %s", text);
+    conclude(client, (int)strtol(text + strlen("HTTP/1.1 "), NULL, 10), parsed);
+    arena_free(&arena);
+}
+
+static void on_silence(void *context)
+{
+    struct client *client = context;
+    disconnect(client);
+    conclude(client, 0, NULL);
+}
+
+static void on_ended(void *context)
+{
+    struct client *client = context;
+    if (client->timeout.armed)
+        on_silence(client);
+    else
+        disconnect(client);
+}
+
+static void send_request(void *context)
+{
+    static const struct io_stream_handler handler = {.on_data = on_data, .on_ended = on_ended};
+    struct client *client = context;
+    struct world *world = client->process->world;
+    if (world_one_in(world, 50))
+        disconnect(client);
+    if (client->stream == NULL) {
+        char address[32];
+        snprintf(address, sizeof address, "router-%c1:%d", (int)world_between(world, 'a', 'c'),
+                 HTTP_PORT);
+        client->stream = io_connect(&client->process->io, address, &handler, client);
+    }
+    if (client->attempts++ == 0)
+        client->sent_us = world->now_us;
+    buffer_clear(&client->response);
+    buffer_append(io_stream_output(client->stream), buffer_bytes(&client->request));
+    io_timer_start(&client->timeout, TIMEOUT_MS);
+}
+
+void client_call(struct client *client, uint64_t delay_ms, const char *operation, const char *body,
+                 ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, body);
+    buffer_vprintf(&text, body, arguments);
+    va_end(arguments);
+    /* Bodies are written with single quotes, to be readable. */
+    for (size_t i = 0; i < text.len; i++)
+        text.data[i] = text.data[i] == '\'' ? '"' : text.data[i];
+    buffer_clear(&client->request);
+    buffer_printf(
+        &client->request,
+        "POST / HTTP/1.1\r\nX-Amz-Target: DynamoDB_20120810.%s\r\namz-sdk-invocation-id: %" PRIx64
+        "\r\nContent-Length: %zu\r\n\r\n",
+        operation, prng_next(&client->process->world->prng), text.len);
+    buffer_append(&client->request, buffer_bytes(&text));
+    buffer_free(&text);
+    client->attempts = 0;
+    client->in_doubt = false;
+    io_timer_start(&client->send_timer, delay_ms);
+    process_wake(client->process);
+}
+
+uint64_t client_sent_us(const struct client *client)
+{
+    return client->sent_us;
+}
+
+struct client *client_new(struct process *process, client_done_fn done, void *context)
+{
+    struct client *client = NEW(struct client);
+    *client = (struct client){
+        .process = process, .done = done, .context = context, .parser = json_parser_new()};
+    io_timer_init(&client->send_timer, &process->io, send_request, client);
+    io_timer_init(&client->timeout, &process->io, on_silence, client);
+    return client;
+}
+
+void client_free(struct client *client)
+{
+    disconnect(client);
+    io_timer_cancel(&client->send_timer);
+    io_timer_cancel(&client->timeout);
+    json_parser_free(client->parser);
+    buffer_free(&client->request);
+    buffer_free(&client->response);
+    free(client);
+}

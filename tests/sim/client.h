@@ -1,0 +1,30 @@
+/* A DynamoDB client that behaves like an SDK: it retries a few times under one invocation id. */
+#pragma once
+
+#include "stator/item/json.h"
+#include "world.h"
+
+enum call_result {
+    CALL_SUCCEEDED,
+    CALL_REFUSED,  /* It certainly had no effect. */
+    CALL_IN_DOUBT, /* It may take effect, now or later. */
+};
+
+struct call_outcome {
+    enum call_result result;
+    bool retried;
+    const char *error; /* The name of the last error, if there was one. */
+    const struct json *body;
+};
+
+struct client;
+typedef void (*client_done_fn)(void *context, const struct call_outcome *outcome);
+
+struct client *client_new(struct process *process, client_done_fn done, void *context);
+void client_free(struct client *client);
+/* One at a time. The request leaves after `delay_ms`. */
+PRINTF_LIKE(4)
+void client_call(struct client *client, uint64_t delay_ms, const char *operation, const char *body,
+                 ...);
+/* When the request first left. */
+uint64_t client_sent_us(const struct client *client);

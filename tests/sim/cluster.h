@@ -1,0 +1,7 @@
+#pragma once
+
+#include "world.h"
+
+/* Starts three zones of all four daemons with settings drawn from the seed, and runs `init`.
+ * Returns the clients' process. */
+struct process *cluster_start(struct world *world);

@@ -1,0 +1,22 @@
+/* Checks one key's history against a register that starts empty. */
+#pragma once
+
+#include "world.h"
+
+#define ABSENT 0
+#define NEVER UINT64_MAX
+
+struct key_operation {
+    enum {
+        KEY_READ,
+        KEY_EVENTUAL_READ,
+        KEY_WRITE
+    } kind;
+    uint64_t written; /* Unique, or ABSENT for a delete. */
+    uint64_t seen;    /* What was read, or what the write replaced. */
+    uint64_t sent_us;
+    uint64_t answered_us; /* NEVER for a write in doubt, which saw nothing and may not have run. */
+};
+
+/* Reorders `operations`. An eventual read need only return something that was written. */
+bool history_is_linearizable(struct key_operation *operations, size_t count);

@@ -1,0 +1,100 @@
+/* stator-sim: runs whole clusters under faults, one for each seed, and checks what they did. */
+#include <ftw.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "agreement.h"
+#include "cluster.h"
+#include "faults.h"
+#include "item_workload.h"
+#include "table_workload.h"
+
+#define FAULTS_MS 12000
+/* Long enough for outcomes to expire at their true setting. */
+#define LONG_FAULTS_MS 40000
+
+static char folder[64];
+static char failure_note[128];
+
+struct run {
+    uint64_t trace;
+    size_t answered;
+};
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    return remove(path);
+}
+
+/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp): only our own abort leads here.
+ */
+static void remove_folder(void)
+{
+    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+/* A broken invariant inside a daemon ends here too, so it also names its seed. */
+static void on_abort(int signal)
+{
+    fputs(failure_note, stderr);
+    remove_folder();
+    _exit(EXIT_FAILURE);
+}
+/* NOLINTEND(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp) */
+
+static struct run run_seed(uint64_t seed, bool verbose)
+{
+    /* In memory, where LMDB's syncs cost nothing. */
+    snprintf(folder, sizeof folder, "/dev/shm/stator-sim-XXXXXX");
+    if (mkdtemp(folder) == NULL) {
+        perror(folder);
+        exit(EXIT_FAILURE);
+    }
+    snprintf(failure_note, sizeof failure_note,
+             "FAILED; replay with: stator-sim --seeds %" PRIu64 " --verbose\n", seed);
+    struct world *world = world_new(seed, folder, verbose);
+    struct process *clients = cluster_start(world);
+    struct item_workload *items = item_workload_start(clients);
+    struct table_workload *tables = table_workload_start(clients);
+    faults_run(world, world_one_in(world, 16) ? LONG_FAULTS_MS : FAULTS_MS);
+    faults_heal(world);
+    item_workload_finish(items);
+    item_workload_check(items);
+    table_workload_finish(tables);
+    agreement_check(clients);
+    /* Last, since nothing replaces the node: the other two replicas must have everything. */
+    if (world_one_in(world, 4)) {
+        faults_rot_a_wal(world);
+        item_workload_finish(items);
+    }
+    struct run run = {world->trace, item_workload_check(items)};
+    item_workload_free(items);
+    world_free(world);
+    remove_folder();
+    return run;
+}
+
+int main(int argc, char **argv)
+{
+    bool verbose = argc == 4 && strcmp(argv[3], "--verbose") == 0;
+    char *rest = NULL;
+    uint64_t first =
+        argc == 3 + verbose && strcmp(argv[1], "--seeds") == 0 ? strtoull(argv[2], &rest, 10) : 0;
+    uint64_t last = first != 0 && *rest == '-' ? strtoull(rest + 1, &rest, 10) : first;
+    if (first == 0 || last < first || *rest != '\0') {
+        fputs("Usage: stator-sim --seeds FIRST[-LAST] [--verbose]\n", stderr);
+        return 2;
+    }
+    signal(SIGABRT, on_abort);
+    struct run total = {0};
+    for (uint64_t seed = first; seed <= last; seed++) {
+        struct run run = run_seed(seed, verbose);
+        total.trace ^= run.trace;
+        total.answered += run.answered;
+    }
+    printf("seeds %" PRIu64 " to %" PRIu64 ": %zu operations checked, trace %016" PRIx64 "\n",
+           first, last, total.answered, total.trace);
+    printf("sim: %" PRIu64 " passed, 0 failed\n", last - first + 1);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,105 @@
+"""The simulator can fail: each fault below is planted in a copy of one source file, and must be
+caught by a checker or an invariant."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("STATOR_BUILD_DIR", ROOT / "build")).resolve()
+SEEDS = "1-400"
+
+# name: (file, sound code, faulty code)
+FAULTS = {
+    "acknowledge before the sync": (
+        "src/replica/host.c",
+        "syncs[done].position <= wal_durable(host->wal)",
+        "true",
+    ),
+    "never sync the WAL": (
+        "src/wal/wal.c",
+        "disk->sync(disk, wal->file)",
+        "0",
+    ),
+    "skip the lease wait": (
+        "src/paxos/acceptor.c",
+        "return step->now_ms < paxos->grant.until_ms && paxos->grant.ballot > released;",
+        "return false;",
+    ),
+    "read without a lease": (
+        "src/paxos/leader.c",
+        "now_ms < lease_until_ms(paxos)",
+        "true",
+    ),
+    "forget a promise": (
+        "src/replica/recovery.c",
+        "MAX(replica->paxos.promised, record->promised)",
+        "0",
+    ),
+    "commit without a majority": (
+        "src/paxos/leader.c",
+        "paxos_majority_value(paxos, matched)",
+        "UINT64_MAX",
+    ),
+    "lead without adopting the best log": (
+        "src/paxos/candidate.c",
+        "message->slot > paxos->campaign.best_slot",
+        "false",
+    ),
+    "run a repeated write again": (
+        "src/replica/outcomes.c",
+        "if (found == NULL)",
+        "if (true)",
+    ),
+    "keep old keys through a copy": (
+        "src/replica/copy.c",
+        "groups_erase_range(host, range, ERASED_PER_CHUNK_MAX, &copy->next_key)",
+        "0",
+    ),
+}
+
+
+def simulate(program, seeds):
+    return subprocess.run([program, "--seeds", seeds], capture_output=True, text=True, check=False)
+
+
+def build_with_fault(folder, path, sound, faulty):
+    pattern = r"\s+".join(map(re.escape, sound.split()))
+    text, count = re.subn(pattern, faulty, (ROOT / path).read_text())
+    assert count == 1, f"{path} no longer has the code that this fault replaces"
+    source, faulty_object, program = (str(folder / name) for name in ("a.c", "a.o", "sim"))
+    Path(source).write_text(text)
+
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    command = shlex.split(next(c["command"] for c in commands if c["file"] == str(ROOT / path)))
+    compiler = command[: command.index("-o")]
+    options = ["-w", "-iquote", (ROOT / path).parent, "-c", source, "-o", faulty_object]
+    subprocess.run([*compiler, *options], cwd=BUILD, check=True)
+
+    # An object that comes first on the link line keeps its namesake in the libraries out.
+    steps = subprocess.check_output(["ninja", "-t", "commands", "stator-sim"], cwd=BUILD, text=True)
+    link = shlex.split(steps.splitlines()[-1].split("&&")[1])
+    link[link.index("-o") + 1] = program
+    subprocess.run([link[0], faulty_object, *link[1:]], cwd=BUILD, check=True)
+    return program
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("name", FAULTS)
+def test_planted_fault_is_caught(name, tmp_path):
+    result = simulate(build_with_fault(tmp_path, *FAULTS[name]), SEEDS)
+    print(f"{name}: {result.stderr}")
+    assert "FAILED; replay with" in result.stderr
+    assert re.search("linearizability:|durability:|agreement:|invariant broken", result.stderr)
+
+
+def test_a_seed_repeats_exactly():
+    first, again, other = (simulate(BUILD / "bin/stator-sim", seed) for seed in ("7", "7", "8"))
+    assert first.returncode == 0
+    assert first.stdout == again.stdout
+    assert first.stdout.split("trace")[1] != other.stdout.split("trace")[1]
