@@ -1,0 +1,154 @@
+# Three availability zones on one machine, behind one endpoint. See docs/compose.md.
+
+x-container: &container
+  image: stator:${STATOR_IMAGE_TAG:-local}
+  # The images are built here; a registry's image of the same name is someone else's.
+  pull_policy: never
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  networks: [cluster]
+  logging:
+    driver: json-file
+    options: {max-size: 10m, max-file: "3"}
+
+x-build: &build
+  context: ..
+  dockerfile: deploy/Dockerfile
+  args:
+    BASE_IMAGE: ${STATOR_BASE_IMAGE:-debian:bookworm-slim}
+
+x-settings: &settings
+  STATOR_METADATA: metadata-a:7000,metadata-b:7000,metadata-c:7000
+  STATOR_LISTEN: 0.0.0.0:7000
+  STATOR_DIR: /data
+  STATOR_LIMITS: ${STATOR_LIMITS:-aws}
+  STATOR_LOG_LEVEL: ${STATOR_LOG_LEVEL:-info}
+
+# The checks use bash's own sockets, so the images need no HTTP client.
+x-rpc-check: &rpc-check
+  test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/7000"]
+  interval: 10s
+  timeout: 5s
+  start_period: 60s
+
+x-http-check: &http-check
+  <<: *rpc-check
+  test:
+    - CMD
+    - bash
+    - -c
+    - >-
+      exec 3<>/dev/tcp/127.0.0.1/8000 && printf 'GET / HTTP/1.0\r\n\r\n' >&3 &&
+      read -r _ status _ <&3 && [ "$$status" = 200 ]
+
+x-daemon: &daemon
+  <<: *container
+  # `init` builds the image, so Compose must come to it first.
+  depends_on: [init]
+  environment: *settings
+  healthcheck: *rpc-check
+
+x-router: &router
+  <<: *daemon
+  environment:
+    <<: *settings
+    STATOR_HTTP: 0.0.0.0:8000
+    STATOR_REGION: ${STATOR_REGION:-us-east-1}
+    STATOR_ACCESS_KEY_ID: ${STATOR_ACCESS_KEY_ID:-local}
+    STATOR_SECRET_ACCESS_KEY: ${STATOR_SECRET_ACCESS_KEY:-local}
+  healthcheck: *http-check
+
+services:
+  # Waits for the metadata daemons and creates the cluster. On later starts it changes nothing.
+  init:
+    <<: *container
+    build: {<<: *build, target: stator}
+    command: stator init
+    environment: *settings
+    restart: on-failure
+
+  endpoint:
+    <<: *container
+    image: stator-endpoint:${STATOR_IMAGE_TAG:-local}
+    build: {<<: *build, target: endpoint}
+    depends_on:
+      init: {condition: service_completed_successfully}
+    networks: [cluster, public]
+    ports: ["127.0.0.1:${STATOR_PORT:-8000}:8000"]
+    healthcheck: *http-check
+
+  router-a:
+    <<: *router
+    command: stator-router --az a --advertise router-a:7000
+  metadata-a:
+    <<: *daemon
+    command: stator-metadata --az a --advertise metadata-a:7000
+    volumes: ["metadata-a:/data"]
+  storage-a1:
+    <<: *daemon
+    command: stator-storage --az a --advertise storage-a1:7000
+    volumes: ["storage-a1:/data"]
+  storage-a2:
+    <<: *daemon
+    command: stator-storage --az a --advertise storage-a2:7000
+    volumes: ["storage-a2:/data"]
+  autoadmin-a:
+    <<: *daemon
+    command: stator-autoadmin --az a --advertise autoadmin-a:7000
+
+  router-b:
+    <<: *router
+    command: stator-router --az b --advertise router-b:7000
+  metadata-b:
+    <<: *daemon
+    command: stator-metadata --az b --advertise metadata-b:7000
+    volumes: ["metadata-b:/data"]
+  storage-b1:
+    <<: *daemon
+    command: stator-storage --az b --advertise storage-b1:7000
+    volumes: ["storage-b1:/data"]
+  storage-b2:
+    <<: *daemon
+    command: stator-storage --az b --advertise storage-b2:7000
+    volumes: ["storage-b2:/data"]
+  autoadmin-b:
+    <<: *daemon
+    command: stator-autoadmin --az b --advertise autoadmin-b:7000
+
+  router-c:
+    <<: *router
+    command: stator-router --az c --advertise router-c:7000
+  metadata-c:
+    <<: *daemon
+    command: stator-metadata --az c --advertise metadata-c:7000
+    volumes: ["metadata-c:/data"]
+  storage-c1:
+    <<: *daemon
+    command: stator-storage --az c --advertise storage-c1:7000
+    volumes: ["storage-c1:/data"]
+  storage-c2:
+    <<: *daemon
+    command: stator-storage --az c --advertise storage-c2:7000
+    volumes: ["storage-c2:/data"]
+  autoadmin-c:
+    <<: *daemon
+    command: stator-autoadmin --az c --advertise autoadmin-c:7000
+
+networks:
+  # RPC is not authenticated: never publish port 7000, nor attach applications to this network.
+  cluster:
+    internal: true
+  public:
+
+volumes:
+  metadata-a:
+  storage-a1:
+  storage-a2:
+  metadata-b:
+  storage-b1:
+  storage-b2:
+  metadata-c:
+  storage-c1:
+  storage-c2:
