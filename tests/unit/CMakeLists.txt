@@ -1,0 +1,27 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(unit_support STATIC unit.c)
+target_link_libraries(unit_support PUBLIC stator_io stator_warnings PkgConfig::cmocka)
+
+# Builds NAME_test.c against the given modules. The target `unit_tests` builds them all.
+add_custom_target(unit_tests)
+function(unit_test name)
+  add_executable(${name}_test ${name}_test.c)
+  target_link_libraries(${name}_test PRIVATE unit_support ${ARGN})
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(unit_tests ${name}_test)
+  add_test(NAME unit.${name} COMMAND ${name}_test)
+  set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 120)
+endfunction()
+
+unit_test(paxos stator_paxos)
+target_sources(paxos_test PRIVATE paxos_script.c)
+unit_test(store stator_store)
+unit_test(wal stator_wal stator_proto)
+unit_test(decimal stator_item)
+unit_test(item stator_item)
+unit_test(frame stator_rpc)
+unit_test(bucket stator_admission)
+unit_test(settings)
+unit_test(plan stator_autoadmin)
+target_include_directories(plan_test PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,0 +1,89 @@
+#include "stator/rpc/frame.h"
+
+#include "cluster.pb-c.h"
+#include "unit.h"
+
+#define BODY "\x0a\x03key"
+
+static void append(struct buffer *wire, enum frame_kind kind, uint64_t call)
+{
+    Pb__Mutation message = PB__MUTATION__INIT;
+    message.key = pb_of(BYTES("key"));
+    frame_append(wire, &(struct frame){.kind = kind, .method = 0x1234, .call = call},
+                 &message.base);
+}
+
+static int take(struct bytes input)
+{
+    struct frame frame;
+    struct bytes rest = input;
+    int rc = frame_take(&rest, &frame);
+    if (rc != 1)
+        assert_int_equal(rest.len, input.len);
+    return rc;
+}
+
+static void frames_come_off_one_at_a_time(void **state)
+{
+    struct buffer wire = {0};
+    for (enum frame_kind kind = FRAME_ONE_WAY; kind <= FRAME_REPLY; kind++)
+        append(&wire, kind, UINT64_MAX - kind);
+    struct bytes rest = buffer_bytes(&wire);
+    for (enum frame_kind kind = FRAME_ONE_WAY; kind <= FRAME_REPLY; kind++) {
+        struct frame frame;
+        assert_int_equal(frame_take(&rest, &frame), 1);
+        assert_int_equal(frame.kind, kind);
+        assert_int_equal(frame.method, 0x1234);
+        assert_int_equal(frame.call, UINT64_MAX - kind);
+        assert_bytes_equal(frame.body, BYTES(BODY));
+    }
+    assert_int_equal(rest.len, 0);
+    buffer_free(&wire);
+}
+
+static void a_partial_frame_waits_for_more(void **state)
+{
+    struct buffer wire = {0};
+    append(&wire, FRAME_REQUEST, 1);
+    for (size_t len = 0; len < wire.len; len++)
+        assert_int_equal(take(bytes_of(wire.data, len)), 0);
+    buffer_free(&wire);
+}
+
+static void no_flipped_bit_gets_through(void **state)
+{
+    struct buffer wire = {0};
+    append(&wire, FRAME_REQUEST, 1);
+    for (size_t bit = 0; bit < 8 * wire.len; bit++) {
+        size_t at = bit / 8;
+        wire.data[at] ^= (uint8_t)(1U << bit % 8);
+        int rc = take(buffer_bytes(&wire));
+        /* A length that has grown can only look incomplete. */
+        if (at >= 4 || rc != 0)
+            assert_int_equal(rc, at == 8 ? ERR_VERSION : ERR_CORRUPT);
+        wire.data[at] ^= (uint8_t)(1U << bit % 8);
+    }
+    buffer_free(&wire);
+}
+
+static void an_oversized_frame_is_refused_from_its_header(void **state)
+{
+    struct buffer wire = {0};
+    append(&wire, FRAME_REQUEST, 1);
+    store_be32(wire.data, FRAME_BODY_BYTES_MAX);
+    assert_int_equal(take(buffer_bytes(&wire)), 0);
+    store_be32(wire.data, FRAME_BODY_BYTES_MAX + 1);
+    assert_int_equal(take(buffer_bytes(&wire)), ERR_CORRUPT);
+    buffer_free(&wire);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(frames_come_off_one_at_a_time),
+        cmocka_unit_test(a_partial_frame_waits_for_more),
+        cmocka_unit_test(no_flipped_bit_gets_through),
+        cmocka_unit_test(an_oversized_frame_is_refused_from_its_header),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
