@@ -162,7 +162,7 @@ int tree_get(MDB_cursor *cursor, struct bytes key, struct bytes *value)
     int rc = descend(cursor, key, false, &path);
     if (rc == 0)
         rc = tree_error(mdb_cursor_get(cursor, &path.leaf.val, &stored, MDB_SET));
-    return rc < 0 ? rc : unwrap(key, bytes_of_val(stored), value);
+    return rc != 0 ? rc : unwrap(key, bytes_of_val(stored), value);
 }
 
 int tree_put(MDB_cursor *cursor, struct bytes key, struct bytes value)

@@ -118,7 +118,7 @@ static int zero_from(struct recovery *recovery, uint64_t position)
     if (rc == 0)
         rc = disk->open(disk, segment_path(recovery->wal->config.folder, segment_of(position)).text,
                         false, &file);
-    if (rc < 0)
+    if (rc != 0)
         return rc;
     rc = segment_write_zeros(disk, file, offset_of(position), end);
     disk->close(disk, file);
