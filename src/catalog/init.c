@@ -89,18 +89,18 @@ static void step(void *context)
 {
     struct initializer *init = context;
     const Pb__InitReply *founder = NULL;
-    const char *silent = NULL;
+    size_t silent = MEMBERS;
     for (size_t i = 0; i < MEMBERS; i++) {
         if (init->replies[i] == NULL)
-            silent = init->addresses[i];
+            silent = i;
         else if (init->replies[i]->n_members == MEMBERS)
             founder = init->replies[i];
     }
     if (io_now_ms(init->io) >= init->deadline_ms) {
-        finish(
-            init, ERR_TIMEOUT, 0,
-            arena_printf(&init->arena, "no answer from %s", silent ? silent : "a metadata daemon"));
-    } else if (silent != NULL) {
+        finish(init, ERR_TIMEOUT, 0,
+               arena_printf(&init->arena, "no answer from %s",
+                            silent < MEMBERS ? init->addresses[silent] : "a metadata daemon"));
+    } else if (silent < MEMBERS) {
         for (size_t i = 0; i < MEMBERS; i++)
             if (init->replies[i] == NULL)
                 ask(init, i, 0, NULL);

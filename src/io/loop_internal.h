@@ -37,6 +37,6 @@ int loop_listen(struct io *io, const struct io_address *address, bool shared,
                 struct io_listener **out);
 void loop_listener_close(struct io_listener *listener);
 struct io_stream *loop_connect(struct io *io, const char *address);
-void loop_stream_flush(struct io_stream *stream);
-void loop_stream_pause(struct io_stream *stream, bool paused);
-void loop_stream_close(struct io_stream *stream, bool abort);
+void loop_stream_flush(struct io_stream *base);
+void loop_stream_pause(struct io_stream *base, bool paused);
+void loop_stream_close(struct io_stream *base, bool abort);

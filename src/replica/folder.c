@@ -94,7 +94,7 @@ static int create_node(struct folder *folder, Pb__Role role, uint64_t *node)
     int rc = wal_create(folder->io, folder->wal);
     if (rc == 0)
         rc = store_open(folder->io, folder->store, true, &store);
-    if (rc < 0)
+    if (rc != 0)
         return rc;
     store_free(store);
     Pb__Identity identity = PB__IDENTITY__INIT;

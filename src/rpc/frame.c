@@ -13,8 +13,14 @@ enum {
     AT_VERSION = 8,
     AT_KIND = 9,
     AT_METHOD = 10,
-    AT_CALL = 12
+    AT_CALL = 12,
+    AT_LENGTH_CHECK = 20
 };
+
+static uint32_t length_check(const uint8_t *header)
+{
+    return (uint32_t)XXH3_64bits(header + AT_LENGTH, sizeof(uint32_t));
+}
 
 static uint32_t checksum(const uint8_t *header, size_t body_len)
 {
@@ -33,6 +39,7 @@ void frame_append(struct buffer *out, const struct frame *frame, const ProtobufC
     header[AT_METHOD] = (uint8_t)(frame->method >> 8);
     header[AT_METHOD + 1] = (uint8_t)frame->method;
     store_be64(header + AT_CALL, frame->call);
+    store_be32(header + AT_LENGTH_CHECK, length_check(header));
     store_be32(header + AT_CHECKSUM, checksum(header, len));
 }
 
@@ -46,6 +53,8 @@ int frame_take(struct bytes *input, struct frame *out)
         return ERR_CORRUPT;
     if (header[AT_VERSION] != FRAME_VERSION)
         return ERR_VERSION;
+    if (load_be32(header + AT_LENGTH_CHECK) != length_check(header))
+        return ERR_CORRUPT;
     if (input->len < FRAME_HEADER_BYTES + len)
         return 0;
     if (load_be32(header + AT_CHECKSUM) != checksum(header, len))

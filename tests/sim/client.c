@@ -6,6 +6,7 @@
 
 #define ATTEMPTS_MAX 3
 #define TIMEOUT_MS 3000
+#define IMPATIENT_TIMEOUT_MS 60
 
 struct client {
     struct process *process;
@@ -17,6 +18,7 @@ struct client {
     struct json_parser *parser;
     struct buffer request;
     struct buffer response;
+    char zone; /* Set if it is impatient. */
     int attempts;
     bool in_doubt;
     uint64_t sent_us;
@@ -34,7 +36,7 @@ static void conclude(struct client *client, int status, const struct json *body)
     io_timer_cancel(&client->timeout);
     const char *type = strchr((const char *)json_text(body, "__type").data, '#');
     client->in_doubt |= status == 0 || status == 500;
-    if (status != 200 && status != 400 && client->attempts < ATTEMPTS_MAX) {
+    if (status != 200 && status != 400 && client->attempts < ATTEMPTS_MAX && !client->zone) {
         disconnect(client);
         io_timer_start(&client->send_timer, world_between(client->process->world, 1, 50));
         return;
@@ -89,15 +91,15 @@ static void send_request(void *context)
         disconnect(client);
     if (client->stream == NULL) {
         char address[32];
-        snprintf(address, sizeof address, "router-%c1:%d", (int)world_between(world, 'a', 'c'),
-                 HTTP_PORT);
+        snprintf(address, sizeof address, "router-%c1:%d",
+                 client->zone ? client->zone : (int)world_between(world, 'a', 'c'), HTTP_PORT);
         client->stream = io_connect(&client->process->io, address, &handler, client);
     }
     if (client->attempts++ == 0)
         client->sent_us = world->now_us;
     buffer_clear(&client->response);
     buffer_append(io_stream_output(client->stream), buffer_bytes(&client->request));
-    io_timer_start(&client->timeout, TIMEOUT_MS);
+    io_timer_start(&client->timeout, client->zone ? IMPATIENT_TIMEOUT_MS : TIMEOUT_MS);
 }
 
 void client_call(struct client *client, uint64_t delay_ms, const char *operation, const char *body,
@@ -123,6 +125,11 @@ void client_call(struct client *client, uint64_t delay_ms, const char *operation
     client->in_doubt = false;
     io_timer_start(&client->send_timer, delay_ms);
     process_wake(client->process);
+}
+
+void client_make_impatient(struct client *client, char zone)
+{
+    client->zone = zone;
 }
 
 uint64_t client_sent_us(const struct client *client)

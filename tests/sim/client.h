@@ -22,6 +22,9 @@ typedef void (*client_done_fn)(void *context, const struct call_outcome *outcome
 
 struct client *client_new(struct process *process, client_done_fn done, void *context);
 void client_free(struct client *client);
+/* From now on it keeps to one zone's router, and gives a request up after a moment. So it is still
+ * asking when a deposed leader could answer. */
+void client_make_impatient(struct client *client, char zone);
 /* One at a time. The request leaves after `delay_ms`. */
 PRINTF_LIKE(4)
 void client_call(struct client *client, uint64_t delay_ms, const char *operation, const char *body,

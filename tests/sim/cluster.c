@@ -22,6 +22,7 @@ static struct settings draw_settings(struct world *world)
     settings.wal_keep_kb = world_one_in(world, 3) ? 65536 : world_between(world, 0, 512);
     settings.copy_kb_per_s = (uint64_t)64 << world_between(world, 0, 6);
     settings.request_timeout_ms = world_between(world, 1500, 5000);
+    settings.lease_ms = world_one_in(world, 3) ? 1200 : settings.lease_ms;
     settings.disk_stall_ms = world_between(world, 500, 5000);
     settings.partition_write_units = world_one_in(world, 8) ? 60 : 1000;
     return settings;

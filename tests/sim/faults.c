@@ -82,6 +82,15 @@ static void isolate_zone(const struct fault *fault)
     }
 }
 
+/* Routers still reach it, so a leader among them goes on being asked. */
+static void isolate_from_peers(const struct fault *fault)
+{
+    FOR_EACH_DAEMON (process, fault->world) {
+        if (process->type == fault->victim->type)
+            cut_both_ways(fault, fault->victim, process);
+    }
+}
+
 static void cut_random_links(const struct fault *fault)
 {
     FOR_EACH_DAEMON (process, fault->world) {
@@ -147,6 +156,7 @@ static const struct {
     {"cut power to all like", cut_power_to_role},
     {"pause", pause_one},
     {"isolate the zone of", isolate_zone},
+    {"isolate from its peers", isolate_from_peers},
     {"cut links of", cut_random_links},
     {"cut one way links of", cut_one_way},
     {"reset the streams of", reset_streams},

@@ -5,7 +5,9 @@
 #include "client.h"
 #include "linearizability.h"
 
-#define CLIENTS 8
+#define PATIENT_CLIENTS 7
+/* The rest only read, one in each zone. */
+#define CLIENTS (PATIENT_CLIENTS + 3)
 #define HOT_KEYS 4
 #define KEYS 120
 #define PROGRESS_MS_MAX 30000
@@ -62,12 +64,17 @@ static void send_operation(struct worker *worker, uint64_t delay_ms)
                     (int)world_between(world, 0, world_one_in(world, 30) ? 9000 : 300), "");
 }
 
+static bool is_impatient(const struct worker *worker)
+{
+    return worker >= worker->workload->workers + PATIENT_CLIENTS;
+}
+
 static void choose_random(struct worker *worker)
 {
     struct item_workload *workload = worker->workload;
     struct world *world = workload->world;
     worker->key = world_between(world, 0, (world_one_in(world, 3) ? KEYS : HOT_KEYS) - 1);
-    if (world_one_in(world, 2))
+    if (is_impatient(worker) || world_one_in(world, 2))
         worker->operation =
             (struct key_operation){.kind = world_one_in(world, 4) ? KEY_EVENTUAL_READ : KEY_READ};
     else
@@ -82,7 +89,8 @@ static void send_next(struct worker *worker)
     if (workload->phase == MIXING) {
         choose_random(worker);
         send_operation(worker, world_between(workload->world, 1, workload->pause_ms_max));
-    } else if (workload->phase == AUDITING && workload->audited < KEYS + HOT_KEYS) {
+    } else if (workload->phase == AUDITING && !is_impatient(worker) &&
+               workload->audited < KEYS + HOT_KEYS) {
         bool writes = workload->audited >= KEYS;
         worker->key = workload->audited++ % KEYS;
         worker->operation = (struct key_operation){.kind = writes ? KEY_WRITE : KEY_READ,
@@ -162,6 +170,8 @@ struct item_workload *item_workload_start(struct process *process)
     for (struct worker *worker = workload->workers; worker < workload->workers + CLIENTS; worker++)
         *worker =
             (struct worker){.workload = workload, .client = client_new(process, on_done, worker)};
+    for (size_t i = PATIENT_CLIENTS; i < CLIENTS; i++)
+        client_make_impatient(workload->workers[i].client, (char)('a' + i - PATIENT_CLIENTS));
     create_table(&workload->workers[0]);
     wait_until_idle(workload);
     workload->phase = MIXING;

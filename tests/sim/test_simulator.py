@@ -28,8 +28,8 @@ FAULTS = {
     ),
     "skip the lease wait": (
         "src/paxos/acceptor.c",
-        "return step->now_ms < paxos->grant.until_ms && paxos->grant.ballot > released;",
-        "return false;",
+        "paxos->grant.until_ms = step->now_ms + paxos->lease_ms;",
+        "paxos->grant.until_ms = step->now_ms + paxos->lease_ms / 4;",
     ),
     "read without a lease": (
         "src/paxos/leader.c",
@@ -95,7 +95,7 @@ def test_planted_fault_is_caught(name, tmp_path):
     result = simulate(build_with_fault(tmp_path, *FAULTS[name]), SEEDS)
     print(f"{name}: {result.stderr}")
     assert "FAILED; replay with" in result.stderr
-    assert re.search("linearizability:|durability:|agreement:|invariant broken", result.stderr)
+    assert re.search("linearizability:|durability:|agreement:|progress:|invariant broken", result.stderr)
 
 
 def test_a_seed_repeats_exactly():

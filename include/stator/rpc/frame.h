@@ -1,13 +1,14 @@
 /* One message on the wire. Integers are big-endian.
  *
- *   length:4  checksum:4  version:1  kind:1  method:2  call:8  protobuf:length
+ *   length:4  checksum:4  version:1  kind:1  method:2  call:8  length check:4  protobuf:length
  *
- * The checksum is the low half of XXH3 over everything after it. */
+ * The checksum is the low half of XXH3 over everything after it. The length has a check of its own:
+ * were it damaged, we would otherwise wait for a body that never ends. */
 #pragma once
 
 #include "stator/base/message.h"
 
-#define FRAME_HEADER_BYTES 20
+#define FRAME_HEADER_BYTES 24
 #define FRAME_BODY_BYTES_MAX (32 * MIB)
 
 enum frame_kind {
