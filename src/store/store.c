@@ -1,5 +1,9 @@
 #include "stator/store/store.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "stator/base/error.h"
 #include "stator/base/invariant.h"
 #include "stator/base/memory.h"
@@ -9,6 +13,8 @@
 
 /* Address space only: the file grows as it is filled. */
 #define MAP_BYTES ((size_t)1 << 40)
+/* Well above what half-empty pages and links make of a buffered byte. */
+#define FILE_BYTES_PER_BUFFERED_MAX 8
 
 struct store {
     struct io *io;
@@ -37,8 +43,8 @@ static int open_snapshot(struct store *store)
     return tree_error(code);
 }
 
-/* LMDB would make a missing or empty file anew, and fault on one that was cut short. */
-static int check_size(struct io_disk *disk, const char *path, uint64_t size_min)
+/* LMDB would make a missing or empty file anew. */
+static int check_not_empty(struct io_disk *disk, const char *path)
 {
     int file;
     int rc = disk->open(disk, path, false, &file);
@@ -47,12 +53,43 @@ static int check_size(struct io_disk *disk, const char *path, uint64_t size_min)
     uint64_t size = 0;
     rc = disk->size(disk, file, &size);
     disk->close(disk, file);
-    return rc == 0 && size < size_min ? ERR_CORRUPT : rc;
+    return rc == 0 && size == 0 ? ERR_CORRUPT : rc;
+}
+
+static int file_of(MDB_env *env)
+{
+    int file = -1;
+    mdb_env_get_fd(env, &file);
+    return file;
+}
+
+/* Where the last page ends, as of the last commit. */
+static uint64_t committed_bytes(MDB_env *env)
+{
+    MDB_envinfo info = {0};
+    MDB_stat tree = {0};
+    mdb_env_info(env, &info);
+    mdb_env_stat(env, &tree);
+    return (info.me_last_pgno + 1) * tree.ms_psize;
+}
+
+/* Reading a page past the file's end would end the process with SIGBUS. */
+static int check_not_cut_short(MDB_env *env)
+{
+    struct stat file;
+    if (fstat(file_of(env), &file) != 0)
+        return error_from_errno(errno);
+    return (uint64_t)file.st_size < committed_bytes(env) ? ERR_CORRUPT : 0;
+}
+
+static int resize_file(MDB_env *env, uint64_t size)
+{
+    return ftruncate(file_of(env), (off_t)size) == 0 ? 0 : error_from_errno(errno);
 }
 
 static int open_environment(struct store *store, const char *path, bool create)
 {
-    int rc = create ? 0 : check_size(io_disk(store->io), path, 1);
+    int rc = create ? 0 : check_not_empty(io_disk(store->io), path);
     if (rc < 0)
         return rc;
     int code = mdb_env_create(&store->env);
@@ -63,7 +100,7 @@ static int open_environment(struct store *store, const char *path, bool create)
         code = mdb_env_open(store->env, path, MDB_NOSUBDIR | MDB_NOTLS | MDB_NORDAHEAD, 0600);
     if (code == 0 && create)
         code = mdb_env_sync(store->env, true);
-    return tree_error(code);
+    return code == 0 ? check_not_cut_short(store->env) : tree_error(code);
 }
 
 int store_open(struct io *io, const char *path, bool create, struct store **out)
@@ -210,18 +247,34 @@ static int write_frozen(struct store *store, MDB_txn *txn)
     return rc;
 }
 
+static int commit_frozen(struct store *store)
+{
+    MDB_txn *txn;
+    int rc = tree_error(mdb_txn_begin(store->env, NULL, 0, &txn));
+    if (rc < 0)
+        return rc;
+    rc = write_frozen(store, txn);
+    if (rc < 0) {
+        mdb_txn_abort(txn);
+        return rc;
+    }
+    return tree_error(mdb_txn_commit(txn));
+}
+
+/* LMDB does not write a page that is freed in the transaction that made it, so a sound file could
+ * end before its last page and pass for one cut short. Hence the file first grows, by a hole, past
+ * all that the commit can need, even if it copies every page. */
 static void checkpoint_work(struct io_job *job)
 {
     struct store *store = CONTAINER_OF(job, struct store, job);
-    MDB_txn *txn;
-    store->job_rc = tree_error(mdb_txn_begin(store->env, NULL, 0, &txn));
-    if (store->job_rc < 0)
-        return;
-    store->job_rc = write_frozen(store, txn);
-    if (store->job_rc < 0)
-        mdb_txn_abort(txn);
-    else
-        store->job_rc = tree_error(mdb_txn_commit(txn));
+    uint64_t room = 2 * committed_bytes(store->env) +
+                    FILE_BYTES_PER_BUFFERED_MAX * store->frozen.arena.allocated + MIB;
+    store->job_rc = resize_file(store->env, room);
+    if (store->job_rc == 0)
+        store->job_rc = commit_frozen(store);
+    /* If this fails, what is left of the hole does no harm. */
+    if (store->job_rc == 0)
+        resize_file(store->env, committed_bytes(store->env));
 }
 
 static void checkpoint_done(struct io_job *job)

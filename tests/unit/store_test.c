@@ -335,6 +335,17 @@ static void a_missing_or_emptied_file_is_damage(void **state)
     assert_int_equal(reopen(fixture), ERR_CORRUPT);
 }
 
+static void a_file_cut_short_is_damage(void **state)
+{
+    static const uint8_t large[64 * KIB];
+    struct fixture *fixture = *state;
+    store_put(fixture->store, BYTES("key"), bytes_of(large, sizeof large));
+    checkpoint(fixture);
+    close_store(fixture);
+    assert_int_equal(truncate(fixture->file.text, sizeof large / 2), 0);
+    assert_int_equal(reopen(fixture), ERR_CORRUPT);
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void)
@@ -344,6 +355,7 @@ int main(void)
         TEST(a_damaged_value_is_reported_until_overwritten),
         TEST(a_damaged_key_does_not_pass_for_another),
         TEST(a_missing_or_emptied_file_is_damage),
+        TEST(a_file_cut_short_is_damage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
