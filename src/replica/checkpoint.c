@@ -3,10 +3,22 @@
 #include "internal.h"
 
 #define RETRY_MS 500
+#define IDLE_MS 2000
 
 bool checkpoint_is_behind(const struct host *host)
 {
     return store_buffered_bytes(host->store) >= 2 * host->settings->checkpoint_kb * KIB;
+}
+
+static bool wal_has_grown_by(const struct host *host, uint64_t bytes)
+{
+    return wal_position_back(host->wal, bytes) > host->checkpoint.replay;
+}
+
+bool checkpoint_is_recent(const struct host *host)
+{
+    return host->checkpoint.state == CHECKPOINT_IDLE &&
+           !wal_has_grown_by(host, host->config.segment_bytes);
 }
 
 struct peer_seen {
@@ -142,9 +154,10 @@ static void on_written(void *context, int rc)
 static bool is_due(const struct host *host)
 {
     uint64_t bytes = host->settings->checkpoint_kb * KIB;
+    bool resting = host->stop_by_ms != 0 || io_now_ms(host->io) - host->synced_ms > IDLE_MS;
     /* Small batches fill the WAL faster than the buffer, and it is the WAL that a restart reads. */
     return host->checkpoint.wanted || store_buffered_bytes(host->store) >= bytes ||
-           wal_position_back(host->wal, 4 * bytes) > host->checkpoint.replay;
+           wal_has_grown_by(host, 4 * bytes) || (resting && !checkpoint_is_recent(host));
 }
 
 /* Runs after every replica has been flushed, so all that is in memory is in the WAL too. */

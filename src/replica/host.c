@@ -54,6 +54,7 @@ void host_deliver_syncs(struct host *host)
 static void on_durable(void *context)
 {
     struct host *host = context;
+    host->synced_ms = io_now_ms(host->io);
     host_deliver_syncs(host);
     held_replies_send(&host->replies, host->rpc, wal_durable(host->wal));
     io_timer_soon(&host->flush);
@@ -108,7 +109,8 @@ static void tick(void *context)
     host_deliver_syncs(host);
     io_timer_soon(&host->flush);
     if (host->stop_by_ms != 0 &&
-        ((!handing_over && wal_conclude(host->wal)) || now_ms >= host->stop_by_ms))
+        ((!handing_over && checkpoint_is_recent(host) && wal_conclude(host->wal)) ||
+         now_ms >= host->stop_by_ms))
         io_exit(host->io, EXIT_SUCCESS);
     io_timer_start(&host->tick, TICK_MS);
 }
@@ -166,7 +168,7 @@ static int open_or_set_aside(struct host *host)
     return rc;
 }
 
-static void start(struct host *host)
+static void start(struct host *host, uint64_t locked_ms)
 {
     rpc_join_cluster(host->rpc, host->cluster);
     for (size_t i = 0; host->saved_node != NULL && i < host->saved_node->n_peers; i++)
@@ -176,9 +178,8 @@ static void start(struct host *host)
     transport_start(host);
     heartbeat_start(host);
     copy_start_serving(host);
-    uint64_t now_ms = io_now_ms(host->io);
     MAP_FOREACH (struct replica, replica, &host->replicas) {
-        paxos_start(&replica->paxos, now_ms);
+        paxos_start(&replica->paxos, locked_ms);
         replica_announce(replica);
     }
     io_timer_start(&host->tick, TICK_MS);
@@ -193,6 +194,9 @@ int host_open(struct io *io, const struct host_config *config, struct host **out
     io_timer_init(&host->flush, io, host_flush, host);
     io_timer_init(&host->tick, io, tick, host);
     int rc = folder_open(io, host->settings->dir, &host->folder);
+    /* Our predecessor granted nothing once the lock was ours, so recovery counts towards the wait.
+     */
+    uint64_t locked_ms = io_now_ms(io);
     if (rc == 0)
         rc = open_or_set_aside(host);
     if (rc == 0) {
@@ -204,7 +208,7 @@ int host_open(struct io *io, const struct host_config *config, struct host **out
         return rc;
     }
     *out = host;
-    start(host);
+    start(host, locked_ms);
     return 0;
 }
 

@@ -122,6 +122,7 @@ struct host {
     uint64_t saved_address_changes;
     uint64_t copy_after_ms;
     size_t copies_in_flight;
+    uint64_t synced_ms;
     uint64_t stop_by_ms; /* 0 unless stopping. */
 
     struct {
@@ -191,6 +192,8 @@ void heartbeat_start(struct host *host);
 void checkpoint_advance(struct host *host);
 /* Whether writes come faster than checkpoints can take them. */
 bool checkpoint_is_behind(const struct host *host);
+/* Whether a restart would have little to replay. */
+bool checkpoint_is_recent(const struct host *host);
 void checkpoint_note_peers(struct host *host);
 void checkpoint_record_node(struct host *host);
 

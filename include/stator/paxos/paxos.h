@@ -180,7 +180,8 @@ struct paxos {
 };
 
 void paxos_init(struct paxos *paxos, const struct paxos_config *config);
-/* Begins after a restart, with everything restored already durable. */
+/* Begins after a restart, with everything restored already durable. `now_ms` may be any time since
+ * the member last ran. */
 void paxos_start(struct paxos *paxos, uint64_t now_ms);
 /* Begins in a new group. It has granted no lease, so its first member campaigns at once. */
 void paxos_start_new(struct paxos *paxos, uint64_t now_ms);
