@@ -54,7 +54,7 @@ static void add_daemon(struct dev *dev, const char *role, int index, const char 
         arena_printf(arena, "--dir=%s/%s", options->dir, name),
         arena_printf(arena, "--listen=%s", address),
         arena_printf(arena, "--metadata=%s", dev->metadata_list),
-        arena_printf(arena, "--http=127.0.0.1:%u", options->port),
+        arena_printf(arena, "--http=%.*s:%u", BYTES_ARG(options->host), options->port),
         arena_printf(arena, "--share_http_port=%s", options->routers > 1 ? "yes" : "no"),
     };
     char **argv = ARENA_ARRAY(arena, char *, COUNT_OF(own) + options->daemon_flag_count + 1);
@@ -91,14 +91,18 @@ static void add_daemons(struct dev *dev)
 static void announce(const struct dev *dev)
 {
     const char *key = dev->settings->access_key_id;
-    printf("Stator is serving at http://127.0.0.1:%u\n\n"
+    struct bytes host =
+        bytes_is(dev->options.host, "0.0.0.0") ? BYTES("127.0.0.1") : dev->options.host;
+    const char *url =
+        arena_printf(&dev->settings->arena, "http://%.*s:%u", BYTES_ARG(host), dev->options.port);
+    printf("Stator is serving at %s\n\n"
            "Data and logs are in %s. Ctrl-C stops it. Try:\n\n"
            "  AWS_ACCESS_KEY_ID=%s AWS_SECRET_ACCESS_KEY=%s AWS_DEFAULT_REGION=%s \\\n"
-           "    aws dynamodb list-tables --endpoint-url http://127.0.0.1:%u\n"
-           "  %s/stator status --endpoint http://127.0.0.1:%u\n",
-           dev->options.port, dev->options.dir, key[0] ? key : "local",
-           key[0] ? "\"$STATOR_SECRET_ACCESS_KEY\"" : "local", dev->settings->region,
-           dev->options.port, dev->program_folder, dev->options.port);
+           "    aws dynamodb list-tables --endpoint-url %s\n"
+           "  %s/stator status --endpoint %s\n",
+           url, dev->options.dir, key[0] ? key : "local",
+           key[0] ? "\"$STATOR_SECRET_ACCESS_KEY\"" : "local", dev->settings->region, url,
+           dev->program_folder, url);
     fflush(stdout);
 }
 

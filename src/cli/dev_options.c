@@ -2,6 +2,8 @@
 
 #include <bsd/stdlib.h>
 
+#include "stator/io/stream.h"
+
 #define PER_ROLE_MAX 64
 
 static const char help[] =
@@ -30,7 +32,8 @@ static bool parse_number(const char *name, long long least, long long most, int 
 static bool pass_on(struct dev_options *options, struct settings *settings, struct bytes name,
                     const char *value)
 {
-    static const char *const own[] = {"dir", "az", "listen", "advertise", "metadata"};
+    static const char *const own[] = {"dir",       "az",       "listen",
+                                      "advertise", "metadata", "share_http_port"};
     struct buffer why = {0};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (bytes_is(name, own[i]))
@@ -45,13 +48,43 @@ static bool pass_on(struct dev_options *options, struct settings *settings, stru
     return accepted;
 }
 
+/* The endpoint is ours to reserve and announce, so this setting is not just passed on. */
+static bool take_http(struct dev_options *options, const char *value)
+{
+    struct io_address address;
+    if (io_address_parse(value, &address) < 0) {
+        complain(EXIT_USAGE, "http must be HOST:PORT, not '%s'", value);
+        return false;
+    }
+    options->host = bytes_of(value, (size_t)(strrchr(value, ':') - value));
+    options->port = address.port;
+    return true;
+}
+
+static bool take_setting(struct dev_options *options, struct settings *settings, const char *text)
+{
+    const char *equals = strchr(text, '=');
+    if (equals == NULL) {
+        complain(EXIT_USAGE, "--set takes NAME=VALUE, not '%s'", text);
+        return false;
+    }
+    char *name = arena_printf(&settings->arena, "%.*s", (int)(equals - text), text);
+    for (char *dash = name; (dash = strchr(dash, '-')) != NULL;)
+        *dash = '_';
+    return strcmp(name, "http") == 0
+               ? take_http(options, equals + 1)
+               : pass_on(options, settings, bytes_of_string(name), equals + 1);
+}
+
 static bool take_option(struct dev_options *options, struct settings *settings, int option)
 {
     int port;
     switch (option) {
     case 'd':
         options->dir = optarg;
-        return true;
+        if (optarg[0] == '\0')
+            complain(EXIT_USAGE, "--dir must name a folder");
+        return optarg[0] != '\0';
     case 'p':
         if (!parse_number("port", 0, UINT16_MAX, &port))
             return false;
@@ -69,11 +102,7 @@ static bool take_option(struct dev_options *options, struct settings *settings, 
         complain(EXIT_USAGE, "several --regions are not supported yet");
         return false;
     case 's':
-        if (strchr(optarg, '=') != NULL)
-            return pass_on(options, settings, bytes_of(optarg, strcspn(optarg, "=")),
-                           strchr(optarg, '=') + 1);
-        complain(EXIT_USAGE, "--set takes NAME=VALUE, not '%s'", optarg);
-        return false;
+        return take_setting(options, settings, optarg);
     default:
         options->restart = false;
         return true;
@@ -96,6 +125,7 @@ bool dev_options_parse(int argc, char **argv, struct settings *settings, struct 
         {0},
     };
     *out = (struct dev_options){.dir = "stator-data",
+                                .host = BYTES("127.0.0.1"),
                                 .port = 8000,
                                 .storage_per_az = 1,
                                 .routers = 1,

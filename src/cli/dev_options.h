@@ -4,6 +4,7 @@
 
 struct dev_options {
     const char *dir;
+    struct bytes host;
     uint16_t port;
     int storage_per_az;
     int routers;
