@@ -9,7 +9,10 @@
 #define HEADERS_MAX 100
 #define UNREAD_BYTES_MAX (256 * KIB)
 #define BACKLOG_BYTES_MAX MIB
-/* How long a closing connection has to send its last response and hear out the client. */
+/* How long a client has to take the responses that hold up its next request, or its close. */
+#define SEND_MS_MAX 60000
+/* How long a refused client is heard out. Closing while it sends would reset the connection, and
+ * lose the response. */
 #define LINGER_MS 5000
 
 struct http_server {
@@ -36,6 +39,7 @@ struct connection {
     } state;
     bool keep_alive, paused, ended;
     int refusal;
+    uint64_t waiting_since_ms; /* On the client; 0 if we are not. */
     struct buffer unread;
     struct buffer head; /* The target, then each header's name and value, each ended by a NUL. */
     size_t header_count;
@@ -51,6 +55,9 @@ static int refuse(struct connection *connection, int status)
 static int on_head_part(llhttp_t *parser, const char *data, size_t len)
 {
     struct connection *connection = parser->data;
+    /* A proxy in front of us does not take trailers for headers, so neither may we. */
+    if (parser->flags & F_TRAILING)
+        return 0;
     if (connection->head.len + len > HTTP_HEAD_BYTES_MAX)
         return refuse(connection, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE);
     buffer_append(&connection->head, bytes_of(data, len));
@@ -75,7 +82,7 @@ static int on_part_end(llhttp_t *parser)
 static int on_header_end(llhttp_t *parser)
 {
     struct connection *connection = parser->data;
-    if (++connection->header_count > HEADERS_MAX)
+    if (!(parser->flags & F_TRAILING) && ++connection->header_count > HEADERS_MAX)
         return refuse(connection, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE);
     return on_part_end(parser);
 }
@@ -125,6 +132,7 @@ static void hand_over(struct connection *connection)
         headers[i].value = bytes_trim(bytes_take_until(&rest, '\0'));
     }
     connection->state = HANDLING;
+    connection->waiting_since_ms = 0;
     connection->server->on_request(connection->server->context, &request);
     connection->header_count = 0;
     buffer_clear(&connection->head);
@@ -154,10 +162,10 @@ static struct bytes parse(struct connection *connection, struct bytes data)
         data.len = 0;
         if (result != HPE_OK) {
             connection->keep_alive = false;
+            if (connection->refusal == 0)
+                connection->refusal = HTTP_STATUS_BAD_REQUEST;
             http_respond(connection->server, connection->id,
-                         &(struct http_response){.status = connection->refusal
-                                                               ? connection->refusal
-                                                               : HTTP_STATUS_BAD_REQUEST});
+                         &(struct http_response){.status = connection->refusal});
         }
     }
     return connection->state == CLOSING ? BYTES("") : data;
@@ -176,6 +184,8 @@ static void on_data(void *context, struct bytes data)
     struct connection *connection = context;
     buffer_append(&connection->unread, connection->unread.len > 0 ? data : parse(connection, data));
     pace(connection);
+    if (connection->unread.len > 0 && connection->state == READING)
+        io_timer_soon(&connection->timer);
 }
 
 static void connection_free(struct connection *connection)
@@ -189,31 +199,42 @@ static void connection_free(struct connection *connection)
     free(connection);
 }
 
+/* Looks again at growing intervals, since output that leaves in one write brings no on_drained. */
+static void wait_on_client(struct connection *connection, uint64_t limit_ms)
+{
+    uint64_t now_ms = io_now_ms(connection->server->io);
+    if (connection->waiting_since_ms == 0)
+        connection->waiting_since_ms = now_ms;
+    uint64_t waited_ms = now_ms - connection->waiting_since_ms;
+    if (waited_ms >= limit_ms)
+        connection_free(connection);
+    else
+        io_timer_start(&connection->timer, MIN(waited_ms + 1, limit_ms - waited_ms));
+}
+
 /* Goes on with what has arrived meanwhile, or closes if nothing more can happen. */
 static void resume(void *context)
 {
     struct connection *connection = context;
-    if (connection->state == CLOSING) {
-        connection_free(connection);
-        return;
-    }
     struct bytes rest = parse(connection, buffer_bytes(&connection->unread));
     buffer_consume(&connection->unread, connection->unread.len - rest.len);
     pace(connection);
-    if (connection->ended && connection->state == READING) {
-        connection->state = connection->unread.len > 0 && io_stream_backlog(connection->stream) > 0
-                                ? READING
-                                : CLOSING;
-        io_timer_start(&connection->timer,
-                       io_stream_backlog(connection->stream) > 0 ? LINGER_MS : 0);
-    }
+    if (connection->state == HANDLING)
+        return;
+    bool finished = connection->state == CLOSING || connection->ended;
+    if (io_stream_backlog(connection->stream) > 0 && (finished || connection->unread.len > 0))
+        wait_on_client(connection, SEND_MS_MAX);
+    else if (connection->refusal != 0 && !connection->ended)
+        wait_on_client(connection, LINGER_MS);
+    else if (finished)
+        connection_free(connection);
 }
 
 static void on_drained(void *context)
 {
     struct connection *connection = context;
-    if (connection->refusal == 0)
-        io_timer_soon(&connection->timer);
+    connection->waiting_since_ms = 0;
+    io_timer_soon(&connection->timer);
 }
 
 /* A client may shut its side and still wait for its responses. */
@@ -264,12 +285,7 @@ void http_respond(struct http_server *server, uint64_t id, const struct http_res
     if (connection->parser.method != HTTP_HEAD)
         buffer_append(out, response->body);
     connection->state = keep_alive ? READING : CLOSING;
-    /* Closing on a client that is still sending would reset the connection, and lose the response.
-     */
-    if (!keep_alive)
-        io_timer_start(&connection->timer,
-                       connection->refusal != 0 || response->body.len > 16 * KIB ? LINGER_MS : 0);
-    else if (connection->unread.len > 0 || connection->ended)
+    if (!keep_alive || connection->unread.len > 0 || connection->ended)
         io_timer_soon(&connection->timer);
 }
 
