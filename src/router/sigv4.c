@@ -85,20 +85,23 @@ static void append_header(struct buffer *out, const struct http_request *request
     buffer_append_string(out, separator == ':' ? ":\n" : "\n");
 }
 
-/* False unless the names ascend, which also bounds the work, and include the host. */
+/* False unless the names ascend, which also bounds the work, and include the host and the
+ * operation: a signature for GetItem must not do for DeleteItem, which takes the same body. */
 static bool append_headers(struct buffer *out, const struct http_request *request,
                            struct bytes names)
 {
     bool has_host = false;
+    bool has_target = false;
     for (struct bytes last = {0}; names.len > 0;) {
         struct bytes name = bytes_take_until(&names, ';');
         if (bytes_compare(name, last) <= 0)
             return false;
         has_host |= bytes_is(name, "host");
+        has_target |= bytes_is(name, "x-amz-target");
         append_header(out, request, name);
         last = name;
     }
-    return has_host;
+    return has_host && has_target;
 }
 
 static bool hash_request(struct sigv4 *sigv4, const struct http_request *request,
@@ -177,7 +180,7 @@ struct failure sigv4_verify(struct sigv4 *sigv4, const struct http_request *requ
     uint8_t digest[DIGEST_BYTES];
     if (!hash_request(sigv4, request, given.signed_headers, digest))
         return FAILURE(API_INCOMPLETE_SIGNATURE,
-                       "'SignedHeaders' must be sorted, and include 'host'.");
+                       "'SignedHeaders' must be sorted, and include 'host' and 'x-amz-target'.");
     if (!signature_matches(sigv4, &given, timestamp, digest))
         return FAILURE(API_INVALID_SIGNATURE,
                        "The request signature we calculated does not match the signature you "
