@@ -1,0 +1,49 @@
+"""A large item puts a bucket of a unit a second minutes into debt, so no test races a clock."""
+
+import pytest
+from harness.client import create_table, get, put, refused
+
+LARGE = "x" * 400_000
+THROUGHPUT_EXCEEDED = "ProvisionedThroughputExceededException"
+
+
+@pytest.fixture(scope="module")
+def slow_partitions(start_module_cluster):
+    return start_module_cluster(burst_s=1, partition_read_units=1, partition_write_units=1).db
+
+
+@pytest.mark.parametrize(
+    ("units", "error", "message"),
+    [
+        ((1, 1), THROUGHPUT_EXCEEDED, "provisioned throughput for the table was exceeded"),
+        ((1000, 500), THROUGHPUT_EXCEEDED, "one partition is at its limit"),
+        (None, "ThrottlingException", "one partition is at its limit"),
+    ],
+)
+def test_a_partition_throttles(slow_partitions, units, error, message):
+    db = slow_partitions
+    table = create_table(db, units=units)
+    put(db, table, "key", LARGE)
+    with refused(error, message):
+        put(db, table, "key", "refused")
+    assert get(db, table, "key") == LARGE
+    with refused(error, message):
+        get(db, table, "key")
+    put(db, create_table(db, units=units), "key", "another table is not held up")
+
+
+def test_a_node_throttles_even_without_aws_limits(start_cluster):
+    db = start_cluster("--limits=hardware", node_read_units=1, node_write_units=1).db
+    table = create_table(db)
+    put(db, table, "key", LARGE)
+    with refused("ThrottlingException", "capacity of a storage node"):
+        put(db, table, "key", "refused")
+    assert get(db, table, "key") == LARGE
+    with refused("ThrottlingException", "capacity of a storage node"):
+        get(db, table, "key")
+
+
+def test_hardware_limits_lift_the_provision(db):
+    table = create_table(db, units=(1, 1))
+    for _ in range(4):
+        put(db, table, "key", LARGE)

@@ -1,0 +1,1 @@
+"""Real Stator processes for the API and cluster tests."""
