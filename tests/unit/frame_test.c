@@ -1,8 +1,12 @@
 #include "stator/rpc/frame.h"
 
+#include <xxhash.h>
+
 #include "cluster.pb-c.h"
 #include "unit.h"
 
+#define AT_VERSION 8
+#define AT_LENGTH_CHECK 20
 #define BODY "\x0a\x03key"
 
 static void append(struct buffer *wire, enum frame_kind kind, uint64_t call)
@@ -57,22 +61,25 @@ static void no_flipped_bit_gets_through(void **state)
     for (size_t bit = 0; bit < 8 * wire.len; bit++) {
         size_t at = bit / 8;
         wire.data[at] ^= (uint8_t)(1U << bit % 8);
-        int rc = take(buffer_bytes(&wire));
-        /* A length that has grown can only look incomplete. */
-        if (at >= 4 || rc != 0)
-            assert_int_equal(rc, at == 8 ? ERR_VERSION : ERR_CORRUPT);
+        assert_int_equal(take(buffer_bytes(&wire)), at == AT_VERSION ? ERR_VERSION : ERR_CORRUPT);
         wire.data[at] ^= (uint8_t)(1U << bit % 8);
     }
     buffer_free(&wire);
+}
+
+static void claim_length(struct buffer *wire, uint32_t len)
+{
+    store_be32(wire->data, len);
+    store_be32(wire->data + AT_LENGTH_CHECK, (uint32_t)XXH3_64bits(wire->data, sizeof len));
 }
 
 static void an_oversized_frame_is_refused_from_its_header(void **state)
 {
     struct buffer wire = {0};
     append(&wire, FRAME_REQUEST, 1);
-    store_be32(wire.data, FRAME_BODY_BYTES_MAX);
+    claim_length(&wire, FRAME_BODY_BYTES_MAX);
     assert_int_equal(take(buffer_bytes(&wire)), 0);
-    store_be32(wire.data, FRAME_BODY_BYTES_MAX + 1);
+    claim_length(&wire, FRAME_BODY_BYTES_MAX + 1);
     assert_int_equal(take(buffer_bytes(&wire)), ERR_CORRUPT);
     buffer_free(&wire);
 }

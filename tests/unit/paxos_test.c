@@ -77,6 +77,45 @@ static void a_promise_outlives_a_crash(void **state)
     assert_false(paxos_holds_lease(paxos_of(A), now_ms()));
 }
 
+static void among_rivals_the_highest_ballot_wins(void **state)
+{
+    clock_to(START_MS + 2 * LEASE_MS);
+    tick(A);
+    SENT("A>B POLL last=0", "A>C POLL last=0");
+    tick(B);
+    SENT("B>A POLL last=0", "B>C POLL last=0");
+    drop(A | B, A | B);
+    deliver(A, C);
+    SENT("C>A WILLING 0", "C>A POLL last=0", "C>B POLL last=0");
+    deliver(B, C);
+    SENT("C>B WILLING 0");
+    deliver(C, A);
+    SENT("A>B PREPARE 1A", "A>C PREPARE 1A");
+    deliver(C, B);
+    SENT("B>C WILLING 0", "B>A PREPARE 1B", "B>C PREPARE 1B");
+
+    deliver(B, C);
+    SENT("C>A PREPARE 1C", "C>B PREPARE 1C", "C>B REFUSE 1C");
+    deliver(A, C);
+    SENT("C>A REFUSE 1C");
+    settle(EVERYONE);
+    assert_int_equal(paxos_of(A)->leader, C);
+    assert_string_equal(log_of(B), "-@1C");
+}
+
+static void a_deposed_leaders_entries_are_refused(void **state)
+{
+    campaign(B, C);
+    settle(B | C);
+    propose(A, "x");
+    SENT("A>B ACCEPT 1A after=1@1A [x@1A] commit=1", "A>C ACCEPT 1A after=1@1A [x@1A] commit=1");
+    deliver(A, B);
+    SENT("B>A REFUSE 2B");
+    deliver(A, C);
+    SENT("C>A REFUSE 2B");
+    assert_string_equal(log_of(C), "-@1A -@2B");
+}
+
 static void nothing_is_acknowledged_before_the_sync(void **state)
 {
     propose(A, "x");
@@ -267,6 +306,20 @@ static void a_lease_runs_from_send_time_less_the_drift(void **state)
     assert_false(paxos_holds_lease(paxos_of(A), 2400));
 }
 
+static void a_member_with_nothing_on_disk_grants_no_lease(void **state)
+{
+    tick(A);
+    settle(A | B);
+    heartbeat(A);
+    SENT("A>B HEARTBEAT 1A commit=1", "A>C HEARTBEAT 1A commit=1");
+    deliver(A, C);
+    sync_disk(C);
+    heartbeat(A);
+    SENT("A>B HEARTBEAT 1A commit=1", "A>C HEARTBEAT 1A commit=1");
+    deliver(A, C);
+    SENT("C>A GRANT 1A can-lead");
+}
+
 /* B stands for election while C is bound until `free_ms`. */
 static void c_is_willing_only_from(uint64_t free_ms)
 {
@@ -455,7 +508,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         NEW_GROUP(first_election_and_commit),
         NEW_GROUP(a_candidate_counts_its_own_promise_only_once_synced),
+        NEW_GROUP(among_rivals_the_highest_ballot_wins),
         A_LEADS(a_promise_outlives_a_crash),
+        A_LEADS(a_deposed_leaders_entries_are_refused),
         A_LEADS(nothing_is_acknowledged_before_the_sync),
         A_LEADS(two_followers_commit_without_the_leaders_disk),
         A_LEADS(a_lost_entry_is_found_and_sent_again),
@@ -464,6 +519,7 @@ int main(void)
         A_LEADS(a_conflicting_suffix_is_overwritten),
         A_LEADS(an_old_ballots_entry_does_not_commit_by_counting),
         A_LEADS(a_lease_runs_from_send_time_less_the_drift),
+        NEW_GROUP(a_member_with_nothing_on_disk_grants_no_lease),
         A_LEADS(an_election_waits_out_the_lease),
         A_LEADS(a_restarted_member_waits_one_lease),
         A_LEADS(a_cut_off_follower_cannot_depose_the_leader),
