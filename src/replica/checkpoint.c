@@ -155,6 +155,9 @@ static bool is_due(const struct host *host)
 {
     uint64_t bytes = host->settings->checkpoint_kb * KIB;
     bool resting = host->stop_by_ms != 0 || io_now_ms(host->io) - host->synced_ms > IDLE_MS;
+    /* Deletes free space only once they reach LMDB. */
+    if (resting && store_buffered_bytes(host->store) > 0 && host_is_short_of_space(host))
+        return true;
     /* Small batches fill the WAL faster than the buffer, and it is the WAL that a restart reads. */
     return host->checkpoint.wanted || store_buffered_bytes(host->store) >= bytes ||
            wal_has_grown_by(host, 4 * bytes) || (resting && !checkpoint_is_recent(host));

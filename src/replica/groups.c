@@ -113,7 +113,7 @@ int groups_erase_range(struct host *host, struct store_range range, size_t count
                        struct buffer *next)
 {
     struct key_list list = {.room = count_max};
-    int rc = store_scan(host->store, range, collect_key, &list);
+    int rc = store_scan_keys(host->store, range, collect_key, &list);
     struct bytes key;
     for (struct bytes rest = buffer_bytes(&list.keys); rc == 0 && bytes_take_sized(&rest, &key);) {
         if (count_max-- > 0) {

@@ -248,7 +248,8 @@ struct replica *host_find(const struct host *host, uint64_t group)
     return map_find_id(&host->replicas, group);
 }
 
-uint64_t host_free_disk_bytes(const struct host *host)
+bool host_is_short_of_space(const struct host *host)
 {
-    return folder_free_bytes(host->folder);
+    return folder_free_bytes(host->folder) + store_reusable_bytes(host->store) <
+           host->settings->disk_reserve_mb * MIB;
 }

@@ -170,6 +170,20 @@ static int on_record(void *context, uint64_t position, struct bytes bytes)
     return replay_record(recovery->host, position, record);
 }
 
+static int open_wal(struct recovery *recovery, struct wal_config *config)
+{
+    struct host *host = recovery->host;
+    int rc = wal_open(host->io, config, &host->wal);
+    uint64_t needed_from = wal_segment_start(host->checkpoint.replay);
+    if (rc != ERR_CORRUPT || recovery->replaying || config->floor >= needed_from)
+        return rc;
+    /* What was kept only for lagging members is not worth the node: they can take a copy. */
+    MAP_FOREACH (struct history, history, &recovery->histories)
+        paxos_log_restart(&history->log, 0, 0);
+    config->floor = host->checkpoint.floor = needed_from;
+    return wal_open(host->io, config, &host->wal);
+}
+
 int recovery_run(struct host *host, const struct wal_config *wal_config)
 {
     struct recovery recovery = {.host = host};
@@ -183,7 +197,7 @@ int recovery_run(struct host *host, const struct wal_config *wal_config)
     config.on_record = on_record;
     config.record_context = &recovery;
     if (rc == 0)
-        rc = recovery.rc < 0 ? recovery.rc : wal_open(host->io, &config, &host->wal);
+        rc = recovery.rc < 0 ? recovery.rc : open_wal(&recovery, &config);
     adopt_histories(&recovery);
     arena_free(&recovery.arena);
     MAP_FOREACH (struct replica, replica, &host->replicas)

@@ -143,8 +143,7 @@ static Pb__Status write_anew(struct item_request *request)
     if (io_wall_ms(storage->io) >
         message->deadline_wall_ms + storage->settings->request_window_s * 1000 / 2)
         return PB__STATUS__STATUS_EXPIRED;
-    if (message->item.len > 0 &&
-        host_free_disk_bytes(storage->host) < storage->settings->disk_reserve_mb * MIB)
+    if (message->item.len > 0 && host_is_short_of_space(storage->host))
         return PB__STATUS__STATUS_NO_SPACE;
     /* A refusal would promise that nothing was written, which an earlier attempt may yet belie. */
     if (is_throttled(request, &partition->writes, &storage->writes) && !message->in_doubt)

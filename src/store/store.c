@@ -25,6 +25,7 @@ struct store {
     MDB_cursor *cursor;
     struct write_buffer active;
     struct write_buffer frozen;
+    uint64_t reusable_bytes;
 
     struct io_worker *worker;
     struct io_job job;
@@ -73,6 +74,15 @@ static uint64_t committed_bytes(MDB_env *env)
     return (info.me_last_pgno + 1) * tree.ms_psize;
 }
 
+/* Only while no checkpoint is being written. */
+static void measure_reusable(struct store *store)
+{
+    MDB_stat tree = {0};
+    mdb_env_stat(store->env, &tree);
+    uint64_t used_pages = tree.ms_branch_pages + tree.ms_leaf_pages + tree.ms_overflow_pages;
+    store->reusable_bytes = committed_bytes(store->env) - used_pages * tree.ms_psize;
+}
+
 /* Reading a page past the file's end would end the process with SIGBUS. */
 static int check_not_cut_short(MDB_env *env)
 {
@@ -114,6 +124,7 @@ int store_open(struct io *io, const char *path, bool create, struct store **out)
         store_free(store);
         return rc;
     }
+    measure_reusable(store);
     *out = store;
     return 0;
 }
@@ -195,7 +206,8 @@ static const struct buffered *merge_take_buffered(struct merge *merge, struct by
     return newest;
 }
 
-int store_scan(struct store *store, struct store_range range, store_visit_fn visit, void *context)
+static int scan(struct store *store, struct store_range range, bool with_values,
+                store_visit_fn visit, void *context)
 {
     struct bytes from = range.descending ? range.end : range.start;
     INVARIANT(from.len <= STORE_KEY_BYTES_MAX + 1);
@@ -213,7 +225,7 @@ int store_scan(struct store *store, struct store_range range, store_visit_fn vis
     while (rc == 0 && merge_next_key(&merge, &key) && bytes_within(key, range.start, range.end)) {
         const struct buffered *entry = merge_take_buffered(&merge, key);
         struct bytes value = entry ? entry->value : BYTES("");
-        if (entry == NULL && (rc = tree_walk_value(&merge.tree, &value)) < 0)
+        if (entry == NULL && with_values && (rc = tree_walk_value(&merge.tree, &value)) < 0)
             break;
         if ((entry == NULL || !entry->erased) && !visit(context, key, value))
             break;
@@ -222,6 +234,22 @@ int store_scan(struct store *store, struct store_range range, store_visit_fn vis
     }
     mdb_cursor_close(cursor);
     return rc;
+}
+
+int store_scan(struct store *store, struct store_range range, store_visit_fn visit, void *context)
+{
+    return scan(store, range, true, visit, context);
+}
+
+int store_scan_keys(struct store *store, struct store_range range, store_visit_fn visit,
+                    void *context)
+{
+    return scan(store, range, false, visit, context);
+}
+
+uint64_t store_reusable_bytes(const struct store *store)
+{
+    return store->reusable_bytes;
 }
 
 size_t store_buffered_bytes(const struct store *store)
@@ -285,6 +313,7 @@ static void checkpoint_done(struct io_job *job)
         bool renewed = mdb_txn_renew(store->snapshot) == 0 &&
                        mdb_cursor_renew(store->snapshot, store->cursor) == 0;
         INVARIANT(renewed);
+        measure_reusable(store);
         write_buffer_free(&store->frozen);
     }
     store->done(store->context, store->job_rc);

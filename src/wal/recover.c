@@ -12,7 +12,8 @@ struct recovery {
     struct wal *wal;
     struct io_disk *disk;
     struct buffer segment; /* The contents of the one being read. */
-    bool chained;          /* Whether `last_checksum` is known. */
+    uint64_t last_batch;
+    bool chained; /* Whether `last_checksum` is known. */
 };
 
 static int find_segments(struct recovery *recovery)
@@ -76,12 +77,12 @@ static int replay(struct recovery *recovery)
             return ERR_CORRUPT;
         rc = replay_batch(recovery, &header);
         recovery->chained = true;
+        recovery->last_batch = header.position;
         wal->last_checksum = header.checksum;
         wal->end = wal->durable = header.position + header.len;
         wal->concluded = header.len == WAL_BATCH_HEADER_BYTES;
         wal->next_batch = batch_successor(&header);
-        if (segment_of(wal->next_batch) > wal->newest_segment)
-            break;
+
         if (rc == 0 && header.ends_segment)
             rc = load_segment(recovery, segment_of(wal->next_batch));
     }
@@ -106,8 +107,8 @@ static int check_nothing_follows(struct recovery *recovery)
     return 0;
 }
 
-/* Zeroes a segment from `position` on, and syncs it. */
-static int zero_from(struct recovery *recovery, uint64_t position)
+/* Writes a segment again from `kept` to `position`, zeroes the rest, and syncs it. */
+static int zero_from(struct recovery *recovery, uint64_t kept, uint64_t position)
 {
     struct io_disk *disk = recovery->disk;
     int rc = load_segment(recovery, segment_of(position));
@@ -120,20 +121,24 @@ static int zero_from(struct recovery *recovery, uint64_t position)
                         false, &file);
     if (rc != 0)
         return rc;
-    rc = segment_write_zeros(disk, file, offset_of(position), end);
+    struct bytes again =
+        bytes_skip(bytes_of(recovery->segment.data, offset_of(position)), offset_of(kept));
+    rc = disk->write(disk, file, offset_of(kept), again);
+    if (rc == 0)
+        rc = segment_write_zeros(disk, file, offset_of(position), end);
     disk->close(disk, file);
     return rc;
 }
 
 /* If only the process died, the last batch and the newest segment's name may be in the page cache
- * alone. We are about to vouch for them, so sync both as the tail is cut. */
+ * alone. We are about to vouch for them, so sync both as the tail is cut. The batch is written
+ * again first: after a failed sync, Linux takes its pages for clean. */
 static int cut_tail(struct recovery *recovery)
 {
     const struct wal *wal = recovery->wal;
-    int rc = zero_from(recovery, wal->end);
-    if (rc == 0 && segment_of(wal->next_batch) != segment_of(wal->end) &&
-        segment_of(wal->next_batch) <= wal->newest_segment)
-        rc = zero_from(recovery, wal->next_batch);
+    int rc = zero_from(recovery, recovery->chained ? recovery->last_batch : wal->end, wal->end);
+    if (rc == 0 && segment_of(wal->next_batch) != segment_of(wal->end))
+        rc = zero_from(recovery, wal->next_batch, wal->next_batch);
     return rc < 0 ? rc : recovery->disk->sync_folder(recovery->disk, wal->config.folder);
 }
 

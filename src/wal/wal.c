@@ -107,13 +107,15 @@ void wal_flush(void *context)
 {
     struct wal *wal = context;
     struct batch *batch = TAILQ_FIRST(&wal->batches);
+    if (batch != NULL && !batch->sealed && !wal->syncing)
+        seal(wal, batch);
     segments_maintain(wal);
     if (batch == NULL && !wal->concluded)
         io_timer_start(&wal->idle, IDLE_MS);
-    if (batch == NULL || wal->syncing || segment_of(batch->header.position) > wal->newest_segment)
+    /* A segment is not ended before the next exists, so that a missing one is known to be lost. */
+    if (batch == NULL || wal->syncing ||
+        segment_of(batch_successor(&batch->header)) > wal->newest_segment)
         return;
-    if (!batch->sealed)
-        seal(wal, batch);
     wal->syncing = true;
     wal->in_flight = batch;
     io_worker_submit(wal->io, wal->syncer, &wal->sync_job);

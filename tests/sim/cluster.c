@@ -52,7 +52,8 @@ struct process *cluster_start(struct world *world)
 {
     struct settings settings = draw_settings(world);
     int storage_per_zone = world_one_in(world, 4) ? 2 : 1;
-    for (char zone = 'a'; zone <= 'c'; zone++) {
+    for (int i = 0; i < 3; i++) {
+        char zone = (char)('a' + i);
         add_daemon(world, &settings, &metadata_daemon, zone, 1);
         add_daemon(world, &settings, &autoadmin_daemon, zone, 1);
         add_daemon(world, &settings, &router_daemon, zone, 1);

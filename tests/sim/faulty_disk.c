@@ -122,7 +122,7 @@ static int rename_file(struct io_disk *interface, const char *from, const char *
 
 static int free_bytes(struct io_disk *interface, const char *path, uint64_t *out)
 {
-    *out = is_full(faulty(interface)) ? 0 : UINT64_MAX;
+    *out = is_full(faulty(interface)) ? 0 : MIB * MIB;
     return 0;
 }
 

@@ -9,21 +9,21 @@
 static const struct {
     const char *operation;
     const char *body;
-    bool changes;
     const char *error;
+    bool changes;
     bool finds_item;
 } round_steps[] = {
     {"CreateTable",
      TABLE ",'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}],'KeySchema':[{'"
            "AttributeName':'p','KeyType':'HASH'}],'ProvisionedThroughput':{'ReadCapacityUnits':"
            "1500,'WriteCapacityUnits':1000}}",
-     true, "", false},
-    {"GetItem", TABLE KEY, false, "", false},
-    {"PutItem", TABLE ",'Item':{'p':{'N':'1'}}}", true, "", false},
-    {"GetItem", TABLE KEY, false, "", true},
-    {"DeleteTable", TABLE "}", true, "", false},
-    {"GetItem", TABLE KEY, false, "ResourceNotFoundException", false},
-    {"DescribeTable", TABLE "}", false, "ResourceNotFoundException", false},
+     "", true, false},
+    {"GetItem", TABLE KEY, "", false, false},
+    {"PutItem", TABLE ",'Item':{'p':{'N':'1'}}}", "", true, false},
+    {"GetItem", TABLE KEY, "", false, true},
+    {"DeleteTable", TABLE "}", "", true, false},
+    {"GetItem", TABLE KEY, "ResourceNotFoundException", false, false},
+    {"DescribeTable", TABLE "}", "ResourceNotFoundException", false, false},
 };
 
 struct table_workload {

@@ -309,6 +309,9 @@ static void a_damaged_value_is_reported_until_overwritten(void **state)
     size_t visits = 0;
     assert_int_equal(store_scan(fixture->store, all, count_visit, &visits), ERR_CORRUPT);
     assert_int_equal(visits, 1);
+    visits = 0;
+    assert_int_equal(store_scan_keys(fixture->store, all, count_visit, &visits), 0);
+    assert_int_equal(visits, 3);
 
     store_put(fixture->store, BYTES("banana"), BYTES("mended"));
     checkpoint(fixture);
@@ -335,6 +338,18 @@ static void a_missing_or_emptied_file_is_damage(void **state)
     assert_int_equal(reopen(fixture), ERR_CORRUPT);
 }
 
+static void erased_space_counts_as_reusable(void **state)
+{
+    static const uint8_t large[MIB];
+    struct fixture *fixture = *state;
+    store_put(fixture->store, BYTES("key"), bytes_of(large, sizeof large));
+    checkpoint(fixture);
+    assert_true(store_reusable_bytes(fixture->store) < sizeof large / 2);
+    store_erase(fixture->store, BYTES("key"));
+    checkpoint(fixture);
+    assert_true(store_reusable_bytes(fixture->store) >= sizeof large);
+}
+
 static void a_file_cut_short_is_damage(void **state)
 {
     static const uint8_t large[64 * KIB];
@@ -356,6 +371,7 @@ int main(void)
         TEST(a_damaged_key_does_not_pass_for_another),
         TEST(a_missing_or_emptied_file_is_damage),
         TEST(a_file_cut_short_is_damage),
+        TEST(erased_space_counts_as_reusable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -293,6 +293,16 @@ static void a_missing_segment_is_damage(void **state)
     }
 }
 
+static void a_missing_newest_segment_is_damage(void **state)
+{
+    struct fixture *fixture = *state;
+    fill_until(fixture, 3);
+    close_wal(fixture);
+    for (uint64_t segment = 3; unlink(segment_file(fixture, segment).text) == 0;)
+        segment++;
+    assert_int_equal(reopen(fixture, 0), ERR_CORRUPT);
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void)
@@ -307,6 +317,7 @@ int main(void)
         TEST(damage_to_a_concluded_tail_is_not_taken_for_a_tear),
         TEST(a_log_that_ends_before_what_was_durable_is_damaged),
         TEST(a_missing_segment_is_damage),
+        TEST(a_missing_newest_segment_is_damage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,8 +29,8 @@ struct rpc *host_rpc(const struct host *host);
 void host_join_cluster(struct host *host, uint64_t cluster);
 struct replica *host_find(const struct host *host, uint64_t group);
 bool host_has_dropped(const struct host *host, uint64_t group);
-/* As last measured; refreshed every second. */
-uint64_t host_free_disk_bytes(const struct host *host);
+/* Whether it is down to its disk reserve, as measured within the last second. */
+bool host_is_short_of_space(const struct host *host);
 
 /* Makes an empty replica, unless there is one. ERR_DENIED if it was dropped; ERR_INVALID if the
  * group is malformed or we are no member. */

@@ -33,6 +33,12 @@ struct store_range {
 /* Visits the keys of `range` in order. 0, or ERR_CORRUPT at the first damaged one. */
 int store_scan(struct store *store, struct store_range range, store_visit_fn visit, void *context);
 
+/* The same, for erasing: values are neither read nor checked, and the visitor must ignore them. */
+int store_scan_keys(struct store *store, struct store_range range, store_visit_fn visit,
+                    void *context);
+
+/* Free space inside the file, which never shrinks, as of the last checkpoint. */
+uint64_t store_reusable_bytes(const struct store *store);
 /* Memory taken by the writes since the last store_freeze. */
 size_t store_buffered_bytes(const struct store *store);
 /* Sets the buffer aside for a checkpoint and starts a new one. One checkpoint runs at a time. */
