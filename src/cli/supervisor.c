@@ -39,8 +39,13 @@ static void signal_all(const struct supervisor *supervisor, int signal)
             kill(daemon->pid, signal);
 }
 
-static void kill_all(void *supervisor)
+static void kill_all(void *context)
 {
+    const struct supervisor *supervisor = context;
+    for (const struct supervised *daemon = supervisor->daemons; daemon != NULL;
+         daemon = daemon->next)
+        if (daemon->pid != 0)
+            complain(EXIT_FAILURE, "%s did not stop in time; killing it", daemon->name);
     signal_all(supervisor, SIGKILL);
 }
 
@@ -50,8 +55,10 @@ void supervisor_stop(struct supervisor *supervisor, int code)
         return;
     supervisor->stopping = true;
     supervisor->exit_code = code;
-    signal_all(supervisor, SIGTERM);
+    /* In this order: a late SIGCONT would cancel the stop by which LeakSanitizer inspects a daemon
+     * as it exits, and hang it. */
     signal_all(supervisor, SIGCONT);
+    signal_all(supervisor, SIGTERM);
     io_timer_init(&supervisor->kill_timer, supervisor->io, kill_all, supervisor);
     io_timer_start(&supervisor->kill_timer, STOP_MS_MAX);
     exit_if_all_stopped(supervisor);
