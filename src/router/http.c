@@ -270,9 +270,10 @@ static const char *reason_of(int status)
     }
 }
 
-void http_respond(struct http_server *server, uint64_t id, const struct http_response *response)
+void http_respond(struct http_server *server, uint64_t connection_id,
+                  const struct http_response *response)
 {
-    struct connection *connection = map_find_id(&server->connections, id);
+    struct connection *connection = map_find_id(&server->connections, connection_id);
     if (connection == NULL)
         return;
     bool keep_alive = connection->keep_alive && server->listener != NULL;

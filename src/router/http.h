@@ -40,7 +40,7 @@ void http_server_drain(struct http_server *server);
 void http_server_free(struct http_server *server);
 
 /* Does nothing if the connection has closed. */
-void http_respond(struct http_server *server, uint64_t connection,
+void http_respond(struct http_server *server, uint64_t connection_id,
                   const struct http_response *response);
 /* The first value of a header, whose `data` is NULL if there is none. */
 struct bytes http_header(const struct http_request *request, const char *name);

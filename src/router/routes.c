@@ -1,5 +1,6 @@
 #include "routes.h"
 
+#include "stator/base/invariant.h"
 #include "stator/base/memory.h"
 
 /* How long a silent node is avoided, though other members still name it as leader. */
@@ -148,6 +149,7 @@ struct storage_node *routes_choose(const struct route_cache *cache, struct cache
 bool routes_redirect(const struct route_cache *cache, struct cached_route *route, uint64_t node,
                      uint64_t hint)
 {
+    INVARIANT(route->member_count > 0);
     if (hint == node)
         return false; /* It leads, and is not quite ready. */
     for (size_t i = 0; i < route->member_count; i++) {
