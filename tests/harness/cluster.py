@@ -201,8 +201,8 @@ class Cluster:
         """Stops gently, so that a sanitizer gets to look for leaks."""
         try:
             for child in self.children:
-                child.terminate()
                 child.send_signal(signal.SIGCONT)
+                child.terminate()
             for child in self.children:
                 child.communicate(timeout=PATIENCE_S)
         finally:

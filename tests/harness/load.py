@@ -56,6 +56,8 @@ class Load:
         self.db, self.table = db, table
         self.history, self.errors = [], []
         self.values = itertools.count()
+        # Each key twice running, so that two clients race to write it.
+        self.turns = itertools.cycle(sorted(KEYS * 2))
         self.stopping = threading.Event()
         self.threads = [threading.Thread(target=self._run, daemon=True) for _ in range(CLIENTS)]
 
@@ -75,7 +77,8 @@ class Load:
     def _run(self):
         try:
             while not self.stopping.is_set():
-                random.choice((self.write, self.write, self.read))(random.choice(KEYS))
+                self.write(next(self.turns))
+                self.read(random.choice(KEYS))
         except Exception as error:
             self.errors.append(error)
 
