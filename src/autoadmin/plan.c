@@ -127,7 +127,7 @@ static bool is_better(const struct load *a, const struct load *b, bool to_lead)
     bool a_up = a->node->up_since_ms != 0;
     if (a_up != (b->node->up_since_ms != 0))
         return a_up;
-    if (to_lead || a->replicas == b->replicas)
+    if (to_lead ? a->leads != b->leads : a->replicas == b->replicas)
         return a->leads < b->leads;
     return a->replicas < b->replicas;
 }

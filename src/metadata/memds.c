@@ -35,8 +35,24 @@ static void route_free(struct route *route)
     free(route);
 }
 
-static void add_as_newest(struct memds *routes, struct route *route)
+static void route_remove(struct memds *routes, struct route *route)
 {
+    RB_REMOVE(route_tree, &routes->by_end, route);
+    route_free(route);
+}
+
+/* A node may drop a replica and restart before it has said so. A route that no member claims any
+ * longer goes; if it still exists, the next report brings it back. */
+static void keep_if_claimed(struct memds *routes, struct route *route)
+{
+    bool claimed = false;
+    for (size_t i = 0; i < route->message.n_members; i++)
+        claimed |= route->message.members[i]->present;
+    if (!claimed) {
+        route_remove(routes, route);
+        return;
+    }
+
     route->version = ++routes->version;
     map_add_id(&routes->by_id, &route->by_id, &route->message.partition);
 }
@@ -76,11 +92,10 @@ void memds_merge(struct memds *routes, uint64_t node, const Pb__ReplicaReport *r
         }
     }
     if (route != NULL && report->gone) {
-        RB_REMOVE(route_tree, &routes->by_end, route);
-        route_free(route);
+        route_remove(routes, route);
     } else if (route != NULL) {
         update(&route->message, node, report);
-        add_as_newest(routes, route);
+        keep_if_claimed(routes, route);
     }
 }
 
@@ -91,7 +106,7 @@ void memds_forget_claims(struct memds *routes, uint64_t node)
     MAP_FOREACH (struct route, route, &routes->by_id) {
         if (route->version <= last_version && update(&route->message, node, &nothing)) {
             map_remove(&routes->by_id, &route->by_id);
-            add_as_newest(routes, route);
+            keep_if_claimed(routes, route);
         }
     }
 }
