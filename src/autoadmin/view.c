@@ -3,6 +3,8 @@
 #include "stator/base/memory.h"
 #include "stator/catalog/keys.h"
 
+#define LEADERLESS_MS_MAX 3000
+
 static struct node_view *node_view_of(struct view *view, const Pb__Node *node)
 {
     struct node_view *known = map_find_id(&view->nodes, node->id);
@@ -92,6 +94,21 @@ static void observe_node(struct view *view, const Pb__Node *node, uint64_t now_m
         known->up_since_ms = now_ms;
 }
 
+/* Replicas can be reported, and then all lost in a power cut before any was durable. No report
+ * says so, but creating them again is harmless. */
+static void doubt_leaderless(struct view *view, uint64_t now_ms)
+{
+    MAP_FOREACH (struct partition_view, partition, &view->partitions) {
+        if (partition->leader_since_ms == 0)
+            partition->leader_since_ms = now_ms;
+        if (partition->leader != 0 || now_ms < partition->leader_since_ms + LEADERLESS_MS_MAX)
+            continue;
+        partition->leader_since_ms = now_ms;
+        for (size_t seat = 0; seat < REPLICAS_PER_PARTITION; seat++)
+            partition->replicas[seat].created = false;
+    }
+}
+
 void view_observe(struct view *view, const Pb__FleetReply *fleet, uint64_t now_ms)
 {
     for (size_t i = 0; i < fleet->n_nodes; i++)
@@ -108,6 +125,7 @@ void view_observe(struct view *view, const Pb__FleetReply *fleet, uint64_t now_m
         for (size_t seat = 0; seat < MIN(route->n_members, REPLICAS_PER_PARTITION); seat++)
             partition->replicas[seat].created = route->members[seat]->present;
     }
+    doubt_leaderless(view, now_ms);
 }
 
 const struct table_view *view_table_named(const struct view *view, uint64_t account,

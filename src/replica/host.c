@@ -106,6 +106,8 @@ static void tick(void *context)
     groups_continue_erasure(host);
     checkpoint_note_peers(host);
     folder_measure(host->folder);
+    if (folder_free_bytes(host->folder) >= host->settings->disk_reserve_mb * MIB)
+        host->usual_reusable_bytes = store_reusable_bytes(host->store);
     host_deliver_syncs(host);
     io_timer_soon(&host->flush);
     if (host->stop_by_ms != 0 &&
@@ -250,6 +252,10 @@ struct replica *host_find(const struct host *host, uint64_t group)
 
 bool host_is_short_of_space(const struct host *host)
 {
-    return folder_free_bytes(host->folder) + store_reusable_bytes(host->store) <
-           host->settings->disk_reserve_mb * MIB;
+    uint64_t reserve = host->settings->disk_reserve_mb * MIB;
+    uint64_t free_bytes = folder_free_bytes(host->folder);
+    uint64_t reusable = store_reusable_bytes(host->store);
+    /* What deletes have freed inside LMDB counts too, but the WAL cannot use it. */
+    uint64_t freed = reusable - MIN(reusable, host->usual_reusable_bytes);
+    return free_bytes < reserve / 2 || free_bytes + freed < reserve;
 }

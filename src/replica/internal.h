@@ -123,7 +123,8 @@ struct host {
     uint64_t copy_after_ms;
     size_t copies_in_flight;
     uint64_t synced_ms;
-    uint64_t stop_by_ms; /* 0 unless stopping. */
+    uint64_t usual_reusable_bytes; /* In LMDB, when the disk last had its whole reserve. */
+    uint64_t stop_by_ms;           /* 0 unless stopping. */
 
     struct {
         enum {

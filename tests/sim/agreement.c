@@ -8,6 +8,7 @@
 
 #define CONVERGE_MS_MAX 30000
 #define RETRY_MS 300
+#define ON_DEMAND_PARTITIONS 4
 
 struct inspector {
     struct process *process;
@@ -89,7 +90,11 @@ static bool all_have_converged(struct inspector *inspector)
         inspector,
         rpc_peer_at(inspector->rpc, arena_printf(&inspector->arena, "metadata-a1:%d", RPC_PORT)),
         RPC_FLEET, &request.base);
-    if (fleet == NULL || fleet->n_routes == 0)
+    size_t item_routes = 0;
+    for (size_t i = 0; fleet != NULL && i < fleet->n_routes; i++)
+        item_routes +=
+            strcmp(fleet->routes[i]->table_name, "items") == 0 && fleet->routes[i]->n_members == 3;
+    if (fleet == NULL || item_routes != ON_DEMAND_PARTITIONS)
         return false;
     for (size_t i = 0; i < fleet->n_nodes; i++)
         rpc_learn_address(inspector->rpc, fleet->nodes[i]->id, fleet->nodes[i]->address);

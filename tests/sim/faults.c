@@ -188,6 +188,16 @@ void faults_run(struct world *world, uint64_t duration_ms)
     }
 }
 
+static bool has_set_folder_aside(const struct process *process)
+{
+    struct io_disk disk = io_disk_posix();
+    struct buffer names = {0};
+    disk.list(&disk, process->settings.dir, &names);
+    bool found = bytes_has_prefix(buffer_bytes(&names), BYTES("damaged-"));
+    buffer_free(&names);
+    return found;
+}
+
 void faults_heal(struct world *world)
 {
     world_note(world, "HEALING");
@@ -198,6 +208,8 @@ void faults_heal(struct world *world)
         faulty_disk_fail_syncs(process->disk, false);
         if (!process->running)
             process_start(process);
+        if (has_set_folder_aside(process))
+            world_fail(world, "durability: %s took a crash for damage", process->name);
     }
 }
 
@@ -238,12 +250,9 @@ void faults_rot_a_wal(struct world *world)
     if (!world_run(world, 10000, is_down, victim))
         world_fail(world, "progress: %s did not stop", victim->name);
     struct arena arena = {0};
-    struct buffer names = {0};
     flip_bits(victim, &arena);
     process_start(victim);
-    io_disk(&victim->io)->list(io_disk(&victim->io), victim->settings.dir, &names);
-    if (!bytes_has_prefix(buffer_bytes(&names), BYTES("damaged-")))
+    if (!has_set_folder_aside(victim))
         world_fail(world, "durability: %s started on a damaged WAL", victim->name);
-    buffer_free(&names);
     arena_free(&arena);
 }

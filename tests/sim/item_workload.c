@@ -30,6 +30,7 @@ struct item_workload {
         AUDITING
     } phase;
     size_t audited;
+    bool converged; /* The replicas agree, so even an eventual read must be current. */
     uint64_t last_value;
     uint64_t pause_ms_max;
     struct worker workers[CLIENTS];
@@ -51,7 +52,8 @@ static void send_operation(struct worker *worker, uint64_t delay_ms)
     if (operation->kind != KEY_WRITE)
         client_call(worker->client, delay_ms, "GetItem",
                     "{'TableName':'items','Key':{" KEY_JSON "},'ConsistentRead':%s}", key,
-                    sort_key_len(key), "", operation->kind == KEY_READ ? "true" : "false");
+                    sort_key_len(key), "",
+                    operation->kind == KEY_READ && !worker->workload->converged ? "true" : "false");
     else if (operation->written == ABSENT)
         client_call(worker->client, delay_ms, "DeleteItem",
                     "{'TableName':'items','Key':{" KEY_JSON "},'ReturnValues':'ALL_OLD'}", key,
@@ -90,7 +92,7 @@ static void send_next(struct worker *worker)
         choose_random(worker);
         send_operation(worker, world_between(workload->world, 1, workload->pause_ms_max));
     } else if (workload->phase == AUDITING && !is_impatient(worker) &&
-               workload->audited < KEYS + HOT_KEYS) {
+               workload->audited < KEYS + (workload->converged ? 0 : HOT_KEYS)) {
         bool writes = workload->audited >= KEYS;
         worker->key = workload->audited++ % KEYS;
         worker->operation = (struct key_operation){.kind = writes ? KEY_WRITE : KEY_READ,
@@ -180,8 +182,9 @@ struct item_workload *item_workload_start(struct process *process)
     return workload;
 }
 
-void item_workload_finish(struct item_workload *workload)
+void item_workload_finish(struct item_workload *workload, bool converged)
 {
+    workload->converged = converged;
     workload->phase = DRAINING;
     wait_until_idle(workload);
     workload->phase = AUDITING;

@@ -59,14 +59,15 @@ static struct run run_seed(uint64_t seed, bool verbose)
     struct table_workload *tables = table_workload_start(clients);
     faults_run(world, world_one_in(world, 16) ? LONG_FAULTS_MS : FAULTS_MS);
     faults_heal(world);
-    item_workload_finish(items);
+    item_workload_finish(items, false);
     item_workload_check(items);
     table_workload_finish(tables);
     agreement_check(clients);
+    item_workload_finish(items, true);
     /* Last, since nothing replaces the node: the other two replicas must have everything. */
     if (world_one_in(world, 4)) {
         faults_rot_a_wal(world);
-        item_workload_finish(items);
+        item_workload_finish(items, false);
     }
     struct run run = {world->trace, item_workload_check(items)};
     item_workload_free(items);

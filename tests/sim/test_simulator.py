@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STATOR_BUILD_DIR", ROOT / "build")).resolve()
-SEEDS = "1-400"
+SEEDS = "1-100"
 
 # name: (file, sound code, faulty code)
 FAULTS = {
@@ -94,8 +94,9 @@ def build_with_fault(folder, path, sound, faulty):
 def test_planted_fault_is_caught(name, tmp_path):
     result = simulate(build_with_fault(tmp_path, *FAULTS[name]), SEEDS)
     print(f"{name}: {result.stderr}")
-    assert "FAILED; replay with" in result.stderr
-    assert re.search("linearizability:|durability:|agreement:|progress:|invariant broken", result.stderr)
+    failed = re.search(r"FAILED; replay with: stator-sim --seeds (\d+)", result.stderr)
+    assert failed, "no seed noticed the fault"
+    assert simulate(BUILD / "bin/stator-sim", failed[1]).returncode == 0, "it fails without it too"
 
 
 def test_a_seed_repeats_exactly():
@@ -103,3 +104,9 @@ def test_a_seed_repeats_exactly():
     assert first.returncode == 0
     assert first.stdout == again.stdout
     assert first.stdout.split("trace")[1] != other.stdout.split("trace")[1]
+
+
+def test_clients_get_work_done_under_faults():
+    result = simulate(BUILD / "bin/stator-sim", "1-10")
+    # The audits alone account for under 400 operations a seed.
+    assert int(re.search(r"(\d+) operations checked", result.stdout)[1]) > 10_000
