@@ -135,8 +135,9 @@ static void on_reply(struct request *request, int rc, const void *message)
                 "A storage node's disk is full (disk_reserve_mb); reads and deletes still work"));
         break;
     case PB__STATUS__STATUS_EXPIRED:
-        request_fail(request,
-                     FAILURE(API_UNAVAILABLE, "The router's clock is far behind a storage node's"));
+        request_fail(request, FAILURE(API_UNAVAILABLE,
+                                      "The write was held for over half of request_window_s, or "
+                                      "the router's clock is behind a storage node's"));
         break;
     case PB__STATUS__STATUS_GONE:
         routes_forget(&request->router->routes, table_name(request));
@@ -217,8 +218,7 @@ void delivery_start(struct request *request, struct delivery *delivery)
 {
     struct router *router = request->router;
     if (delivery->writes)
-        delivery->message.deadline_wall_ms =
-            io_wall_ms(router->io) + router->settings->request_timeout_ms;
+        delivery->message.started_wall_ms = io_wall_ms(router->io);
     request->state = delivery;
     request->step = deliver;
     deliver(request);

@@ -141,7 +141,7 @@ static Pb__Status write_anew(struct item_request *request)
     /* An attempt this late may be a repeat whose outcome we no longer have. Half the window is
      * left for clocks that disagree. */
     if (io_wall_ms(storage->io) >
-        message->deadline_wall_ms + storage->settings->request_window_s * 1000 / 2)
+        message->started_wall_ms + storage->settings->request_window_s * 1000 / 2)
         return PB__STATUS__STATUS_EXPIRED;
     if (message->item.len > 0 && host_is_short_of_space(storage->host))
         return PB__STATUS__STATUS_NO_SPACE;

@@ -120,3 +120,19 @@ def test_a_standby_autoadmin_takes_over(cluster):
         put(cluster.db, table, "key", "value")
         cluster.db.delete_table(TableName=table)
     assert cluster.db.list_tables()["TableNames"] == ["items"]
+
+
+def test_a_write_held_past_its_window_is_refused(start_cluster):
+    """Its outcome could have been forgotten, so running it might be running it twice."""
+    cluster = start_cluster(request_window_s=2)
+    create_table(cluster.db, "items")
+    patient = cluster.add_router("--request_timeout_ms=60000")
+    hasty = cluster.add_router("--request_timeout_ms=3000")
+    write = {"TableName": "items", "Item": {"pk": {"S": "late"}}}
+    cluster.kill(*cluster.names("storage"))
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(post, patient, "PutItem", write)
+        assert post(hasty, "PutItem", write)[0] in (500, 503)
+        cluster.revive(*cluster.names("storage"))
+        assert held.result()[0] in (500, 503)
+    assert get(cluster.db, "items", "late") is None
