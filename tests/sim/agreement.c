@@ -6,7 +6,8 @@
 #include "network.h"
 #include "stator/rpc/rpc.h"
 
-#define CONVERGE_MS_MAX 30000
+/* Two members may need copies in turn, of megabytes, at a rate as low as 64 KB a second. */
+#define CONVERGE_MS_MAX 120000
 #define RETRY_MS 300
 #define ON_DEMAND_PARTITIONS 4
 
