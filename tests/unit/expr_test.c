@@ -1,11 +1,11 @@
 /* Programs on their way from router to storage node. JSON is written here with ' for ".
  * The language itself is tested through the API. */
+#include "item_fixture.h"
 #include "stator/base/memory.h"
 #include "stator/base/message.h"
 #include "stator/base/prng.h"
 #include "stator/expr/compile.h"
 #include "stator/expr/program.h"
-#include "unit.h"
 
 #define KEY "{'id':{'S':'k'}}"
 #define ITEM                                                                                 \
@@ -19,51 +19,6 @@
     "'ExpressionAttributeValues':{':one':{'N':'1'},':set':{'SS':['a','b']},':type':{'S':'N'}," \
     "':list':{'L':[{'M':{'q':{'NULL':true}}}]}}}"
 #define PROJECTION "{'ProjectionExpression':'ss, l[2], l[1].x, l[7], n.deeper, absent'}"
-
-struct fixture {
-    struct json_parser *parser;
-    struct arena arena;
-    struct buffer text;
-};
-
-static int setup(void **state)
-{
-    struct fixture *fixture = *state = NEW(struct fixture);
-    fixture->parser = json_parser_new();
-    return 0;
-}
-
-static int teardown(void **state)
-{
-    struct fixture *fixture = *state;
-    json_parser_free(fixture->parser);
-    arena_free(&fixture->arena);
-    buffer_free(&fixture->text);
-    free(fixture);
-    return 0;
-}
-
-static const struct json *parse(struct fixture *fixture, const char *text)
-{
-    char *requoted = arena_string(&fixture->arena, bytes_of_string(text));
-    for (char *quote = requoted; (quote = strchr(quote, '\'')) != NULL;)
-        *quote = '"';
-    const char *why = NULL;
-    const struct json *json =
-        json_parse(fixture->parser, &fixture->arena, bytes_of_string(requoted), &why);
-    assert_non_null(json);
-    return json;
-}
-
-static struct bytes encode(struct fixture *fixture, const char *text)
-{
-    struct buffer out = {0};
-    struct item_problem problem;
-    assert_true(item_from_json(&fixture->arena, parse(fixture, text), &out, &problem));
-    struct bytes item = arena_copy(&fixture->arena, buffer_bytes(&out));
-    buffer_free(&out);
-    return item;
-}
 
 /* The program is the one that a storage node would unpack. */
 static struct compiled compile(struct fixture *fixture, enum expr_use use, const char *request)
@@ -81,7 +36,7 @@ static struct compiled compile(struct fixture *fixture, enum expr_use use, const
 static void repeat(struct fixture *fixture, const char *format, int count)
 {
     for (int i = 0; i < count; i++)
-        buffer_printf(&fixture->text, format, i);
+        buffer_printf(&fixture->out, format, i);
 }
 
 static void no_program_passes_everything_and_makes_a_bare_item(void **state)
@@ -132,10 +87,10 @@ static void each_part_lists_its_top_level_attributes_once(void **state)
     for (enum program_part part = 0; part < COUNT_OF(expected); part++) {
         const struct bytes *names;
         size_t count = program_attributes(program, part, &fixture->arena, &names);
-        buffer_clear(&fixture->text);
+        buffer_clear(&fixture->out);
         for (size_t i = 0; i < count; i++)
-            buffer_printf(&fixture->text, "%.*s ", BYTES_ARG(names[i]));
-        assert_string_equal(buffer_string(&fixture->text), expected[part]);
+            buffer_printf(&fixture->out, "%.*s ", BYTES_ARG(names[i]));
+        assert_string_equal(buffer_string(&fixture->out), expected[part]);
         assert_int_equal(program_has(program, part), count > 0);
     }
 }
@@ -158,11 +113,11 @@ static void key_terms_put_the_attribute_first_and_stay_out_of_the_program(void *
 static void a_large_value_travels_once_and_its_copies_are_refused(void **state)
 {
     struct fixture *fixture = *state;
-    buffer_append_string(&fixture->text, "{'UpdateExpression':'SET a=:v");
+    buffer_append_string(&fixture->out, "{'UpdateExpression':'SET a=:v");
     repeat(fixture, ",a%d=:v", 400);
-    buffer_printf(&fixture->text, "','ExpressionAttributeValues':{':v':{'S':'%*s'}}}", 300000, "");
+    buffer_printf(&fixture->out, "','ExpressionAttributeValues':{':v':{'S':'%*s'}}}", 300000, "");
     const Pb__Program *program =
-        compile(fixture, EXPR_FOR_UPDATE, buffer_string(&fixture->text)).program;
+        compile(fixture, EXPR_FOR_UPDATE, buffer_string(&fixture->out)).program;
     assert_true(program != NULL && program->n_values == 1);
     struct bytes out;
     assert_string_equal(
@@ -174,15 +129,15 @@ static void a_large_value_travels_once_and_its_copies_are_refused(void **state)
 static void a_large_legacy_condition_runs_on_a_wide_item(void **state)
 {
     struct fixture *fixture = *state;
-    buffer_append_string(&fixture->text, "{");
+    buffer_append_string(&fixture->out, "{");
     repeat(fixture, "'%d':{'BOOL':true},", 60000);
-    buffer_append_string(&fixture->text, "'last':{'BOOL':true}}");
-    struct bytes item = encode(fixture, buffer_string(&fixture->text));
-    buffer_assign(&fixture->text, BYTES("{'Expected':{"));
+    buffer_append_string(&fixture->out, "'last':{'BOOL':true}}");
+    struct bytes item = encode(fixture, buffer_string(&fixture->out));
+    buffer_assign(&fixture->out, BYTES("{'Expected':{"));
     repeat(fixture, "'%d':{'Value':{'BOOL':true}},", 9999);
-    buffer_append_string(&fixture->text, "'last':{'Value':{'BOOL':true}}}}");
+    buffer_append_string(&fixture->out, "'last':{'Value':{'BOOL':true}}}}");
     const Pb__Program *program =
-        compile(fixture, EXPR_FOR_WRITE, buffer_string(&fixture->text)).program;
+        compile(fixture, EXPR_FOR_WRITE, buffer_string(&fixture->out)).program;
     assert_true(program_condition_holds(program, item));
     assert_false(
         program_condition_holds(program, bytes_of(item.data, item.len - strlen("4last711"))));
@@ -191,19 +146,19 @@ static void a_large_legacy_condition_runs_on_a_wide_item(void **state)
 static void the_deepest_expression_is_a_valid_program(void **state)
 {
     struct fixture *fixture = *state;
-    buffer_append_string(&fixture->text, "{'FilterExpression':'");
+    buffer_append_string(&fixture->out, "{'FilterExpression':'");
     repeat(fixture, "NOT ", 298);
-    buffer_append_string(&fixture->text, "size(ss) < n'}");
+    buffer_append_string(&fixture->out, "size(ss) < n'}");
     const Pb__Program *program =
-        compile(fixture, EXPR_FOR_SCAN, buffer_string(&fixture->text)).program;
+        compile(fixture, EXPR_FOR_SCAN, buffer_string(&fixture->out)).program;
     assert_true(program_condition_holds(program, encode(fixture, ITEM)));
 }
 
 static void assert_well_formed(struct fixture *fixture, struct bytes item)
 {
-    buffer_clear(&fixture->text);
-    value_append(&fixture->text, (struct value){VALUE_M, item});
-    assert_true(value_is_encoding(buffer_bytes(&fixture->text)));
+    buffer_clear(&fixture->out);
+    value_append(&fixture->out, (struct value){VALUE_M, item});
+    assert_true(value_is_encoding(buffer_bytes(&fixture->out)));
 }
 
 static void damage(Pb__Program *program, struct prng *prng)
@@ -257,7 +212,7 @@ static void a_damaged_program_is_refused_or_runs_safely(void **state)
     assert_true(refused > 1000 && ran > 1000);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
+#define TEST(name) cmocka_unit_test_setup_teardown(name, fixture_setup, fixture_teardown)
 
 int main(void)
 {

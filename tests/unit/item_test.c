@@ -1,41 +1,9 @@
 /* The item and key encodings. JSON is written here with ' for ". */
+#include "item_fixture.h"
 #include "stator/base/memory.h"
 #include "stator/item/item_json.h"
 #include "stator/item/key.h"
 #include "stator/item/value.h"
-#include "unit.h"
-
-struct fixture {
-    struct json_parser *parser;
-    struct arena arena;
-    struct buffer out;
-    struct item_problem problem;
-};
-
-static int setup(void **state)
-{
-    struct fixture *fixture = *state = NEW(struct fixture);
-    fixture->parser = json_parser_new();
-    return 0;
-}
-
-static int teardown(void **state)
-{
-    struct fixture *fixture = *state;
-    json_parser_free(fixture->parser);
-    arena_free(&fixture->arena);
-    buffer_free(&fixture->out);
-    free(fixture);
-    return 0;
-}
-
-static const char *requote(struct fixture *fixture, const char *text)
-{
-    char *json = arena_string(&fixture->arena, bytes_of_string(text));
-    for (char *quote = json; (quote = strchr(quote, '\'')) != NULL;)
-        *quote = '"';
-    return json;
-}
 
 /* Moves what has been written to `out` into the arena. */
 static struct bytes take_output(struct fixture *fixture)
@@ -43,24 +11,6 @@ static struct bytes take_output(struct fixture *fixture)
     struct bytes output = arena_copy(&fixture->arena, buffer_bytes(&fixture->out));
     buffer_clear(&fixture->out);
     return output;
-}
-
-static bool try_encode(struct fixture *fixture, const char *text, struct bytes *item)
-{
-    const char *why = NULL;
-    const struct json *json =
-        json_parse(fixture->parser, &fixture->arena, bytes_of_string(requote(fixture, text)), &why);
-    assert_non_null(json);
-    bool accepted = item_from_json(&fixture->arena, json, &fixture->out, &fixture->problem);
-    *item = take_output(fixture);
-    return accepted;
-}
-
-static struct bytes encode(struct fixture *fixture, const char *text)
-{
-    struct bytes item;
-    assert_true(try_encode(fixture, text, &item));
-    return item;
 }
 
 static const char *item_of(struct fixture *fixture, const char *value)
@@ -95,7 +45,7 @@ static void every_type_round_trips_and_has_its_size(void **state)
         const char *text = item_of(fixture, cases[i].value);
         struct bytes item = encode(fixture, text);
         item_to_json(&fixture->out, item);
-        assert_string_equal(take_output(fixture).data, requote(fixture, text));
+        assert_string_equal(take_output(fixture).data, requote(&fixture->arena, text));
         assert_int_equal(item_size(item), strlen("a") + cases[i].size);
     }
 }
@@ -224,5 +174,5 @@ int main(void)
         cmocka_unit_test(a_stored_item_round_trips_and_checks_its_version),
         cmocka_unit_test(partitions_share_out_a_tables_keys_evenly),
     };
-    return cmocka_run_group_tests(tests, setup, teardown);
+    return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
 }

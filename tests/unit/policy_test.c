@@ -16,10 +16,9 @@ static struct json_parser *parser;
 /* Policies are written with single quotes, to be readable. */
 static const char *parse(const char *statements, enum policy_kind kind, const struct policy **out)
 {
-    char *text = arena_printf(&arena, "{'Version':'2012-10-17','Statement':[{%s}]}", statements);
-    for (char *quote = text; (quote = strchr(quote, '\'')) != NULL;)
-        *quote = '"';
-    return policy_parse(parser, &arena, bytes_of_string(text), kind, ACCOUNT, out);
+    const char *text =
+        arena_printf(&arena, "{'Version':'2012-10-17','Statement':[{%s}]}", statements);
+    return policy_parse(parser, &arena, bytes_of_string(requote(&arena, text)), kind, ACCOUNT, out);
 }
 
 static enum policy_verdict judge(const char *statements, struct policy_question question)

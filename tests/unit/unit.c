@@ -52,3 +52,11 @@ void file_flip_bit(const char *path, uint64_t offset)
     assert_int_equal(pwrite(file, &byte, 1, (off_t)offset), 1);
     close(file);
 }
+
+const char *requote(struct arena *arena, const char *text)
+{
+    char *json = arena_string(arena, bytes_of_string(text));
+    for (char *quote = json; (quote = strchr(quote, '\'')) != NULL;)
+        *quote = '"';
+    return json;
+}

@@ -34,3 +34,6 @@ struct path path_in(const struct path *folder, const char *name);
 /* The caller frees the result. */
 struct buffer file_read(const char *path);
 void file_flip_bit(const char *path, uint64_t offset);
+
+/* A copy with " for each ', so that a test's JSON needs no backslashes. */
+const char *requote(struct arena *arena, const char *text);
