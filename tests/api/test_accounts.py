@@ -5,7 +5,7 @@ import json
 import pytest
 from harness.backups import set_recovery, wait_until_archived
 from harness.client import create_table, definition, get, put, refused
-from harness.cluster import run, wait_for
+from harness.cluster import wait_for
 from harness.streams import Consumer, create_streamed, iterator_of, shards_of, streams_client
 from harness.tenants import DENIED, ROOT_KEY, Account, User, administer, call, policy, statement
 
@@ -20,7 +20,7 @@ def accounts(keyed_cluster):
 
 
 def stator(cluster, *arguments, code=0):
-    result = run("stator", *arguments, "--endpoint", cluster.endpoint, **cluster.env)
+    result = cluster.command(*arguments)
     assert result.returncode == code, result.stderr
     return result.stdout if code == 0 else result.stderr
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 from harness.client import create_table
-from harness.cluster import BIN, PATIENCE_S, environment, run
+from harness.cluster import BIN, PATIENCE_S, environment
 from harness.feeds import by_key, table_contents
 from harness.items import item, read_all, scan_of
 from harness.transfers import json_lines
@@ -26,7 +26,7 @@ EVERY_TYPE = item(
 
 @pytest.fixture
 def stator(cluster):
-    return lambda *args: run("stator", *args, "--endpoint", cluster.endpoint)
+    return cluster.command
 
 
 @pytest.mark.parametrize("name", ["table.json", "table.json.gz"])
@@ -111,5 +111,5 @@ def test_writes_that_are_throttled_are_sent_again(start_cluster, tmp_path):
     table, path = create_table(cluster.db, units=(1000, 200)), tmp_path / "items.json"
     items = [item(pk=str(i)) for i in range(600)]
     path.write_bytes(json_lines(items))
-    assert run("stator", "import", table, path, "--endpoint", cluster.endpoint).returncode == 0
+    assert cluster.command("import", table, path).returncode == 0
     assert table_contents(cluster.db, table) == by_key(items)

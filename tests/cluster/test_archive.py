@@ -2,7 +2,6 @@
 
 import random
 import shutil
-import signal
 import time
 from functools import partial
 
@@ -10,7 +9,6 @@ import pytest
 from botocore.exceptions import ClientError
 from harness.backups import (
     back_up,
-    command,
     mark_time,
     recovery_of,
     restore,
@@ -37,7 +35,7 @@ def churn(db, table, rng, count=100, size=300):
 
 
 def restorable_id(cluster, table):
-    lines = [line.split() for line in command(cluster, "archive", "list").stdout.splitlines()]
+    lines = [line.split() for line in cluster.command("archive", "list").stdout.splitlines()]
     (found,) = (words[0] for words in lines if words[-1] == table and "-" not in words)
     return found
 
@@ -71,7 +69,7 @@ def test_restores_span_killed_leaders_splits_and_snapshots(start_cluster):
     assert len(list(cluster.folder.glob("archive/tables/*/manifests/*"))) > 2
     for moment, contents in past:
         assert restored_contents(db, SourceTableName=table, RestoreDateTime=moment) == contents
-    result = command(cluster, "verify", table)
+    result = cluster.command("verify", table)
     assert result.returncode == 0, result
     assert sum(int(line.split()[-2]) for line in result.stdout.splitlines()) == len(past[-1][1])
 
@@ -98,11 +96,11 @@ def test_a_new_cluster_restores_from_the_archive_alone(start_cluster, tmp_path):
 
     new = start_cluster("--limits=hardware", archive=tmp_path)
     assert new.db.list_tables()["TableNames"] == []
-    assert command(new, "archive", "adopt").returncode == 0
+    assert new.command("archive", "adopt").returncode == 0
     source = restorable_id(new, table)
     when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
     for words, contents in (([table], latest), (["earlier", "--time", when], earlier)):
-        result = command(new, "archive", "restore", source, *words)
+        result = new.command("archive", "restore", source, *words)
         assert result.returncode == 0, result
         assert table_contents(new.db, words[0]) == contents
     assert new.db.scan(TableName=table, IndexName="by-filler")["Count"] == len(latest)
@@ -129,11 +127,11 @@ def test_a_damaged_or_missing_object_is_named_and_no_table_is_left(start_cluster
         for fault, spoil in (("damaged", flipped), ("missing", None)):
             path.write_bytes(spoil) if spoil else path.unlink()
             report = f"{path.relative_to(archive)} is {fault}"
-            result = command(cluster, "archive", "restore", source, f"{ending}-{fault}")
+            result = cluster.command("archive", "restore", source, f"{ending}-{fault}")
             assert result.returncode == 1
             assert report in result.stderr
             wait_for(lambda: db.list_tables()["TableNames"] == [table], "the target to go")
-        result = command(cluster, "verify", table)
+        result = cluster.command("verify", table)
         assert result.returncode == 1
         assert report in result.stdout
         path.write_bytes(sound)
@@ -183,8 +181,8 @@ def test_an_outage_stops_neither_splits_nor_writes_until_the_backlog_is_full(sta
     with pytest.raises(ClientError):
         write_on()
     assert 5 < len(written) < 15
-    wait_for(lambda: "not being archived" in command(cluster, "status").stdout, "the status")
-    assert command(cluster, "status").stdout.startswith("DEGRADED")
+    wait_for(lambda: "not being archived" in cluster.command("status").stdout, "the status")
+    assert cluster.command("status").stdout.startswith("DEGRADED")
     pending = db.create_backup(TableName=table, BackupName="pending")["BackupDetails"]
     assert pending["BackupStatus"] == "CREATING"
     with refused("ResourceInUseException", "backed up"):
@@ -195,7 +193,7 @@ def test_an_outage_stops_neither_splits_nor_writes_until_the_backlog_is_full(sta
     put(db, table, "hot", "again")
     wait_until_archived(db, table)
     assert restored_contents(db, SourceTableName=table, RestoreDateTime=moment) == contents
-    wait_for(lambda: command(cluster, "status").returncode == 0, "the status to clear")
+    wait_for(lambda: cluster.command("status").returncode == 0, "the status to clear")
 
 
 def test_a_deleted_table_comes_back_with_its_last_writes(start_cluster):
@@ -208,7 +206,7 @@ def test_a_deleted_table_comes_back_with_its_last_writes(start_cluster):
     db.delete_table(TableName=table)
     cluster.kill(cluster.active_autoadmin())
     cluster.active_autoadmin()
-    result = command(cluster, "archive", "restore", restorable_id(cluster, table), "again")
+    result = cluster.command("archive", "restore", restorable_id(cluster, table), "again")
     assert result.returncode == 0, result
     assert table_contents(db, "again") == contents
 
@@ -219,15 +217,12 @@ def test_another_regions_writes_keep_their_times_and_heed_the_backlog(start_clus
         table = create_table(us.db, units=(1, 1))
         replicate(table, us, eu)
         open_window(eu.db, table)
-        eu.send_signal(signal.SIGSTOP, *eu.names("storage"))
-        try:
+        with eu.frozen(*eu.names("storage")):
             put(us.db, table, "first", "v")  # The rest gather in one batch behind it.
             mark_time()
             put_all(us.db, table, (item(pk=f"early-{n}") for n in range(19)))
             moment, early = mark_time(), table_contents(us.db, table)
             put_all(us.db, table, (item(pk=f"late-{n}") for n in range(20)))
-        finally:
-            eu.send_signal(signal.SIGCONT, *eu.names("storage"))
 
         def count():
             return len(table_contents(eu.db, table))

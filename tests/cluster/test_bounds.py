@@ -2,10 +2,9 @@
 
 import http.client
 import json
-import signal
 import socket
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 
 import pytest
 from harness.client import PREFIX, TIMEOUT_S, create_table, error_of, get, post
@@ -28,15 +27,6 @@ def connect():
 
     with ExitStack() as stack:
         yield open_one
-
-
-@contextmanager
-def frozen(cluster, names):
-    cluster.send_signal(signal.SIGSTOP, *names)
-    try:
-        yield
-    finally:
-        cluster.send_signal(signal.SIGCONT, *names)
 
 
 def writing(table, key):
@@ -63,7 +53,7 @@ def test_only_the_table_past_its_share_is_throttled(cluster, connect):
     endpoint = cluster.add_router("--table_in_flight=1", "--queue_wait_ms=1")
     noisy, quiet = known_table(cluster, endpoint), known_table(cluster, endpoint)
     first, second, neighbour = (connect(endpoint) for _ in range(3))
-    with frozen(cluster, cluster.names("storage")):
+    with cluster.frozen(*cluster.names("storage")):
         send(first, "PutItem", writing(noisy, "first"))
         status, refusal = reply = receive(send(second, "PutItem", writing(noisy, "second")))
         send(neighbour, "PutItem", writing(quiet, "first"))
@@ -81,7 +71,7 @@ def test_a_waiting_request_is_dropped_when_its_client_goes(cluster, connect):
     endpoint = cluster.add_router("--table_in_flight=1", "--queue_wait_ms=60000")
     table = known_table(cluster, endpoint)
     first, gone, patient = (connect(endpoint) for _ in range(3))
-    with frozen(cluster, cluster.names("storage")):
+    with cluster.frozen(*cluster.names("storage")):
         send(first, "PutItem", writing(table, "first"))
         send(gone, "PutItem", writing(table, "gone")).sock.shutdown(socket.SHUT_WR)
         status, refusal = receive(gone)
@@ -94,7 +84,7 @@ def test_a_waiting_request_is_dropped_when_its_client_goes(cluster, connect):
 def test_a_storage_node_drops_what_the_router_has_given_up(cluster):
     endpoint = cluster.add_router("--request_timeout_ms=100")
     table = known_table(cluster, endpoint)
-    with frozen(cluster, cluster.names("storage")):
+    with cluster.frozen(*cluster.names("storage")):
         assert error_of(post(endpoint, "PutItem", writing(table, "late"))) == "InternalServerError"
         time.sleep(0.25)  # Makes it late beyond any doubt about clocks; longer does no harm.
     wait_for(lambda: post(endpoint, "PutItem", writing(table, "next"))[0] == 200, "a later write")

@@ -116,7 +116,7 @@ def test_regions_that_are_cut_apart_serve_split_and_converge(regions):
         return len([p for p in us.partitions(table) if p["index"] is None])
 
     count = partitions()
-    with eu.frozen():
+    with eu.frozen(*eu.names()):
         fill(us, table, bulk | {"deleted late": "us", "rewritten": "us", "unseen": "us"})
         delete(us, table, "deleted early")
         wait_for(lambda: partitions() > count, "a split")
@@ -252,7 +252,7 @@ def test_tombstones_are_purged_but_not_while_a_region_is_cut_off(start_cluster):
         table = create_table(a.db)
         replicate(table, a, b)
         fill(a, table, dict.fromkeys(["stays", "goes", "goes too"], "v"))
-        with b.frozen():
+        with b.frozen(*b.names()):
             delete(a, table, "goes")
             delete(a, table, "goes too")
             time.sleep(5)
@@ -309,8 +309,8 @@ def test_a_restore_lacks_what_had_yet_to_arrive(regions):
     set_recovery(eu.db, table)
     late = {f"k{n}": "v" for n in range(20)}
     # With no round of the archive in between, nothing else dates them after the moment.
-    with eu.frozen("autoadmin"):
-        with eu.frozen("storage"):
+    with eu.frozen(*eu.names("autoadmin")):
+        with eu.frozen(*eu.names("storage")):
             fill(us, table, late)
             moment = mark_time()
             time.sleep(1)
@@ -326,7 +326,7 @@ def test_arrivals_wait_for_an_archive_that_is_too_far_behind(start_cluster):
         replicate(table, a, b)
         set_recovery(b.db, table)
         items = {f"k{n}": "x" * 300_000 for n in range(10)}
-        with b.frozen("autoadmin"):
+        with b.frozen(*b.names("autoadmin")):
             fill(a, table, items)
             wait_for(lambda: max(metric(a, "replication_lag_seconds", table), default=0) > 2, "lag")
             assert len(contents(b, table)) < len(items)
@@ -347,7 +347,7 @@ def test_the_only_whole_replica_outlives_its_removal(start_cluster):
             update = {"TableName": table, "ReplicaUpdates": [{"Delete": {"RegionName": "a"}}]}
             return post(b.endpoint, "UpdateTable", update)[0] == 200
 
-        with a.frozen("autoadmin"):
+        with a.frozen(*a.names("autoadmin")):
             wait_for(is_removed, "the removal")
         wait_for(lambda: replicas_of(b.db, table) == {}, "the source to leave")
         assert replicas_of(a.db, table) == {}

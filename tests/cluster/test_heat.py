@@ -22,7 +22,7 @@ def cluster(start_module_cluster):
 
 
 def top(cluster, *flags):
-    done = run("stator", "top", "--endpoint", cluster.endpoint, *flags, **cluster.env)
+    done = cluster.command("top", *flags)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout) if "--json" in flags else done.stdout
 
@@ -133,7 +133,7 @@ def test_top_shows_a_table_with_its_global_indexes(cluster):
 def test_top_needs_the_key_and_sound_flags(cluster):
     assert run("stator", "top", "--endpoint", cluster.endpoint).returncode == 1
     for flags, complaint in [(["--limit=x"], "number of rows"), (["--limit=101"], "100")]:
-        done = run("stator", "top", "--endpoint", cluster.endpoint, *flags, **cluster.env)
+        done = cluster.command("top", *flags)
         assert done.returncode != 0
         assert complaint in done.stderr
 

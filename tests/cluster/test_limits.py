@@ -7,7 +7,6 @@ import json
 import os
 import resource
 import select
-import signal
 import socket
 import subprocess
 import threading
@@ -171,13 +170,10 @@ def test_small_requests_that_parse_to_large_ones_are_not_all_held(cluster, start
     router = start_router()
     body = {"TableName": router.table, "Key": {"pk": {"S": "k"}}, "Ignored": [0] * 500_000}
     swelling = request("GetItem", gzip.compress(json.dumps(body).encode()), GZIP)
-    cluster.send_signal(signal.SIGSTOP, *cluster.names("storage"))
-    try:
+    with cluster.frozen(*cluster.names("storage")):
         senders = [router.send(swelling) for _ in range(60)]
         wait_for(lambda: len(select.select(senders, [], [], 0)[0]) > 50, "refusals")
         assert post(router.endpoint, "DescribeTable", {"TableName": router.table})[0] == 200
-    finally:
-        cluster.send_signal(signal.SIGCONT, *cluster.names("storage"))
     answers = [receive(sender) for sender in senders]
     assert all(status == 200 or "http_buffer_mb" in message for status, message in answers)
     assert receive(router.send(swelling))[0] == 200

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 from harness.client import create_table
-from harness.cluster import run, wait_for
+from harness.cluster import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +51,6 @@ def test_status_shows_every_node_and_partition(cluster, table):
     roles = {"router": 1, "metadata": 3, "storage": 6, "autoadmin": 3}
     wait_for(lambda: Counter(n["role"] for n in cluster.nodes()) == roles, "every node")
     wait_for(lambda: len(cluster.partitions(table)) == 4, "every partition")
-    text = run("stator", "status", "--endpoint", cluster.endpoint).stdout
+    text = cluster.command("status").stdout
     assert all(node["id"] in text for node in cluster.nodes())
     assert text.count(table) == 4

@@ -1,7 +1,7 @@
 """Nodes are added and drained, and tables give their space back."""
 
 from harness.client import create_table
-from harness.cluster import run, wait_for
+from harness.cluster import wait_for
 from harness.fleet import ONE_PARTITION, fill, node_id, rosters, scan, settled, store_of
 from harness.load import Load
 
@@ -19,7 +19,7 @@ def add_storage(cluster, az):
 
 
 def drain(cluster, name):
-    return run("stator", "node", "drain", node_id(cluster, name), "--endpoint", cluster.endpoint)
+    return cluster.command("node", "drain", node_id(cluster, name))
 
 
 def test_a_new_node_takes_its_share_and_then_all_of_a_drained_one(start_cluster):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from harness.backups import back_up, command, restored_contents
+from harness.backups import back_up, restored_contents
 from harness.client import create_table, refused
 from harness.cluster import BIN, PATIENCE_S, Cluster, environment
 from harness.feeds import by_key, table_contents
@@ -105,7 +105,7 @@ def test_another_cluster_restores_a_backup_from_s3(s3, db, tmp_path):
     put_all(db, table, ITEMS[:100])
     arn = back_up(db, table)
     with cluster_on(tmp_path, s3.meta.endpoint_url, archive="s3://kept/a") as other:
-        assert command(other, "archive", "adopt").returncode == 0
+        assert other.command("archive", "adopt").returncode == 0
         assert restored_contents(other.db, BackupArn=arn) == by_key(ITEMS[:100])
 
 

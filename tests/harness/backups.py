@@ -3,7 +3,7 @@
 import time
 import uuid
 
-from harness.cluster import run, wait_for
+from harness.cluster import wait_for
 from harness.feeds import table_contents
 from harness.tables import describe
 
@@ -63,7 +63,3 @@ def restore(db, **request):
 
 def restored_contents(db, **request):
     return table_contents(db, restore(db, **request))
-
-
-def command(cluster, *words):
-    return run("stator", *words, "--endpoint", cluster.endpoint, **cluster.env)

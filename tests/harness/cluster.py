@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.client import dynamodb
@@ -146,6 +146,15 @@ class Cluster:
         for child in self.children:
             child.poll()  # Or a long run would fill the process table with zombies.
 
+    @contextmanager
+    def frozen(self, *names):
+        """Pauses those daemons for the length of a `with` block."""
+        self.send_signal(signal.SIGSTOP, *names)
+        try:
+            yield
+        finally:
+            self.send_signal(signal.SIGCONT, *names)
+
     def revive(self, *names):
         pids = {self.spawn(name, self.commands[name]).pid for name in names}
         wait_for(lambda: pids <= {node["pid"] for node in self.nodes()}, f"{names} to rejoin")
@@ -179,9 +188,13 @@ class Cluster:
         self.revive(name)
         return name, address
 
+    def command(self, *words):
+        """Runs `stator` against this cluster, with its root key."""
+        return run("stator", *words, "--endpoint", self.endpoint, **self.env)
+
     def status(self):
         """Empty while the router or all the metadata daemons are away."""
-        result = run("stator", "status", "--json", "--endpoint", self.endpoint, **self.env)
+        result = self.command("status", "--json")
         return json.loads(result.stdout or '{"nodes": [], "partitions": []}')
 
     def is_safe(self):

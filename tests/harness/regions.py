@@ -1,6 +1,5 @@
 """The regions of one `stator dev`, and global tables across them."""
 
-import signal
 from contextlib import contextmanager
 
 from harness.client import dynamodb
@@ -17,16 +16,6 @@ class Region(Cluster):
         self.endpoint = f"http://127.0.0.1:{dev.port + number}"
         self.db = dynamodb(self.endpoint, dev.key, region=name)
         self.commands = {name: command_line(pid) for name, pid in self.pids().items()}
-
-    @contextmanager
-    def frozen(self, role=""):
-        """To the other regions, it is cut off."""
-        names = self.names(role)
-        self.send_signal(signal.SIGSTOP, *names)
-        try:
-            yield
-        finally:
-            self.send_signal(signal.SIGCONT, *names)
 
     def stop_peering(self, role):
         """Restarts those daemons with no peers."""

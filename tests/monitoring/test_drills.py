@@ -27,7 +27,7 @@ def start(cluster, kind, **options):
 
 
 def drill(cluster, *arguments):
-    return run("stator", "drill", *arguments, "--endpoint", cluster.endpoint)
+    return cluster.command("drill", *arguments)
 
 
 def stop(cluster):

@@ -3,13 +3,13 @@
 import shutil
 
 from harness.client import create_table, put
-from harness.cluster import run, wait_for
+from harness.cluster import wait_for
 from harness.metrics import total
 
 
 def wait_for_verdict(cluster, code, start):
     def look():
-        result = run("stator", "status", "--endpoint", cluster.endpoint)
+        result = cluster.command("status")
         return result.returncode == code and result.stdout.startswith(start) and result.stdout
 
     return wait_for(look, start)
@@ -31,7 +31,7 @@ def test_the_verdict_follows_the_storage_nodes(start_cluster):
     cluster.kill("storage-b1")
     wait_for_verdict(cluster, 4, f"UNAVAILABLE: {count} of {count} partitions")
     assert total(cluster, "cluster_health") == 2
-    assert run("stator", "status", "--json", "--endpoint", cluster.endpoint).returncode == 0
+    assert cluster.command("status", "--json").returncode == 0
     status = cluster.status()
     assert status["health"]["verdict"] == "unavailable"
     assert {partition["health"] for partition in status["partitions"]} == {"unavailable"}

@@ -133,7 +133,7 @@ def test_the_regions_go_on_replicating(old):
 def test_a_new_cluster_reads_the_archive_alone(fixture, tmp_path):
     with opened(fixture, tmp_path, YEARS_S, archive_only=True) as new:
         assert new.db.list_tables()["TableNames"] == []
-        assert backups.command(new.home, "archive", "adopt").returncode == 0
+        assert new.home.command("archive", "adopt").returncode == 0
         assert backups.restored_contents(new.db, BackupArn=new.facts["backup"]) == orders_at(0)
 
 

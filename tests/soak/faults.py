@@ -5,7 +5,6 @@ A restart would hide a leak, so one zone is *spared*: its daemons are paused, bu
 """
 
 import random
-import signal
 import time
 from collections import Counter
 from datetime import UTC, datetime
@@ -60,8 +59,5 @@ class Faults:
         self.cluster.revive(*victims)
 
     def _pause(self, victims, outage_s):
-        self.cluster.send_signal(signal.SIGSTOP, *victims)
-        try:
+        with self.cluster.frozen(*victims):
             time.sleep(outage_s)
-        finally:
-            self.cluster.send_signal(signal.SIGCONT, *victims)

@@ -8,7 +8,7 @@ import json
 import time
 from collections import Counter
 
-from harness.backups import command, restore, set_recovery, wait_until_archived
+from harness.backups import restore, set_recovery, wait_until_archived
 from harness.client import reconnecting
 from harness.cluster import wait_for
 from harness.feeds import (
@@ -94,7 +94,7 @@ class Feed:
         restored = restore(self.db, SourceTableName=self.table, RestoreDateTime=moment)
         assert table_contents(self.db, restored) == contents
         self.db.delete_table(TableName=restored)
-        verified = command(self.cluster, "verify", self.table)
+        verified = self.cluster.command("verify", self.table)
         assert verified.returncode == 0, verified
 
 
@@ -108,7 +108,7 @@ class Bulk:
     def step(self, _rng):
         flags = [f"--table={self.table}", f"--keys={BULK_KEYS}", f"--item-bytes={BULK_ITEM_BYTES}"]
         flags += [f"--rate={BULK_PER_S}", "--seconds=1", "--clients=8", "--prepared", "--json"]
-        result = command(self.cluster, "bench", "put", *flags)
+        result = self.cluster.command("bench", "put", *flags)
         # It retries nothing, so it fails whenever its router is killed.
         assert result.stdout, result
         self.puts += json.loads(result.stdout)["succeeded"]
