@@ -3,13 +3,12 @@
 from datetime import datetime
 
 import pytest
+from harness.backups import enable_recovery, wait_until_archived
 from harness.client import create_table, refused
 from harness.feeds import by_key, table_contents
 from harness.items import INVALID, item
 from harness.tables import describe
 from harness.transfers import (
-    archived_moment,
-    enable_recovery,
     export_items,
     finish_export,
     run_import,
@@ -38,12 +37,12 @@ def history(db):
     for one in BEFORE:
         db.put_item(TableName=table, Item=one)
     enable_recovery(db, table)
-    before = archived_moment(db, table)
+    before = wait_until_archived(db, table)
     for one in (item(pk="1", v="first"), CHANGED, ADDED, item(pk="brief")):
         db.put_item(TableName=table, Item=one)
     for key in ("brief", "2"):
         db.delete_item(TableName=table, Key=item(pk=key))
-    return describe(db, table)["TableArn"], before, archived_moment(db, table)
+    return describe(db, table)["TableArn"], before, wait_until_archived(db, table)
 
 
 def export(cluster, arn, **members):

@@ -9,8 +9,8 @@ import pytest
 from botocore.exceptions import ClientError
 from harness.backups import (
     back_up,
+    enable_recovery,
     mark_time,
-    recovery_of,
     restore,
     restored_contents,
     set_recovery,
@@ -38,12 +38,6 @@ def restorable_id(cluster, table):
     lines = [line.split() for line in cluster.command("archive", "list").stdout.splitlines()]
     (found,) = (words[0] for words in lines if words[-1] == table and "-" not in words)
     return found
-
-
-def open_window(db, table):
-    wanted = {"PointInTimeRecoveryEnabled": True}
-    db.update_continuous_backups(TableName=table, PointInTimeRecoverySpecification=wanted)
-    wait_for(lambda: "LatestRestorableDateTime" in recovery_of(db, table), "the first snapshot")
 
 
 def test_restores_span_killed_leaders_splits_and_snapshots(start_cluster):
@@ -200,7 +194,7 @@ def test_a_deleted_table_comes_back_with_its_last_writes(start_cluster):
     cluster = start_cluster("--limits=hardware", **UNHURRIED)
     db = cluster.db
     table = create_table(db, units=(1, 1))
-    open_window(db, table)
+    enable_recovery(db, table)
     churn(db, table, random.Random(5))
     contents = table_contents(db, table)
     db.delete_table(TableName=table)
@@ -216,7 +210,7 @@ def test_another_regions_writes_keep_their_times_and_heed_the_backlog(start_clus
     with regions_of(start, "us-east-1", "eu-west-1") as (us, eu):
         table = create_table(us.db, units=(1, 1))
         replicate(table, us, eu)
-        open_window(eu.db, table)
+        enable_recovery(eu.db, table)
         with eu.frozen(*eu.names("storage")):
             put(us.db, table, "first", "v")  # The rest gather in one batch behind it.
             mark_time()

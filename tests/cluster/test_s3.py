@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from harness.backups import back_up, restored_contents
+from harness.backups import back_up, enable_recovery, restored_contents
 from harness.client import create_table, refused
 from harness.cluster import BIN, PATIENCE_S, Cluster, environment
 from harness.feeds import by_key, table_contents
@@ -16,7 +16,6 @@ from harness.items import INVALID, item, put_all
 from harness.s3 import KEY, s3_environment, seaweed
 from harness.transfers import (
     assert_failed,
-    enable_recovery,
     export_items,
     finish_export,
     json_lines,

@@ -13,6 +13,19 @@ def recovery_of(db, table):
     return reply["ContinuousBackupsDescription"]["PointInTimeRecoveryDescription"]
 
 
+def latest_restorable(db, table):
+    """Zero until the first snapshot is in the archive."""
+    latest = recovery_of(db, table).get("LatestRestorableDateTime")
+    return latest.timestamp() if latest else 0
+
+
+def enable_recovery(db, table):
+    """Waits only for the first snapshot, so it suits an archive that seldom advances."""
+    wanted = {"PointInTimeRecoveryEnabled": True}
+    db.update_continuous_backups(TableName=table, PointInTimeRecoverySpecification=wanted)
+    wait_for(lambda: latest_restorable(db, table), "the first snapshot")
+
+
 def set_recovery(db, table, enabled=True, **more):
     wanted = {"PointInTimeRecoveryEnabled": enabled} | more
     db.update_continuous_backups(TableName=table, PointInTimeRecoverySpecification=wanted)
@@ -23,7 +36,7 @@ def set_recovery(db, table, enabled=True, **more):
 def mark_time():
     """A time that is after every write so far, and before the next."""
     time.sleep(0.02)
-    moment = time.time()
+    moment = round(time.time(), 3)  # The API keeps milliseconds.
     time.sleep(0.02)
     return moment
 
@@ -31,12 +44,7 @@ def mark_time():
 def wait_until_archived(db, table):
     """Returns a time that can be restored, and that follows every write so far."""
     moment = mark_time()
-
-    def has_caught_up():
-        latest = recovery_of(db, table).get("LatestRestorableDateTime")
-        return latest and latest.timestamp() > moment
-
-    wait_for(has_caught_up, "the archive to catch up")
+    wait_for(lambda: latest_restorable(db, table) > moment, "the archive to catch up")
     return moment
 
 

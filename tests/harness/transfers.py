@@ -4,7 +4,6 @@ import base64
 import gzip
 import hashlib
 import json
-import time
 import uuid
 
 from harness.client import definition
@@ -65,25 +64,6 @@ def assert_failed(db, description, code, message):
         return table_of(description) not in pages.build_full_result()["TableNames"]
 
     wait_for(is_gone, "the table to be removed")
-
-
-def latest_restorable(db, table):
-    reply = db.describe_continuous_backups(TableName=table)["ContinuousBackupsDescription"]
-    latest = reply["PointInTimeRecoveryDescription"].get("LatestRestorableDateTime")
-    return latest.timestamp() if latest else 0
-
-
-def archived_moment(db, table):
-    """A time after every write so far and before any later one, once the archive has it."""
-    moment = round(time.time() + 0.01, 3)
-    wait_for(lambda: latest_restorable(db, table) > moment < time.time(), "the archive")
-    return moment
-
-
-def enable_recovery(db, table):
-    specification = {"PointInTimeRecoveryEnabled": True}
-    db.update_continuous_backups(TableName=table, PointInTimeRecoverySpecification=specification)
-    wait_for(lambda: latest_restorable(db, table), "the first snapshot")
 
 
 def finish_export(db, started):
