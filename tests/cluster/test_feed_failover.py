@@ -1,10 +1,7 @@
 """Indexes and a stream through killed leaders, with splits and a backfill under way."""
 
-import random
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
 from harness.cluster import wait_for
+from harness.crowd import crowd
 from harness.feeds import (
     Replay,
     add_index,
@@ -36,34 +33,26 @@ def test_indexes_converge_and_the_stream_rebuilds_the_table(start_cluster):
     db = cluster.db
     table = create_fed_table(db, index_on("early", units=(1, 1)), stream=True, units=(1, 1))
     replay = Replay(cluster, table)
-    changed, stopping = [], threading.Event()
+    changed = []
 
-    def write(seed):
-        rng = random.Random(seed)
-        while not stopping.is_set():
-            changed.append("Attributes" in write_at_random(db, table, rng))
+    def write(rng):
+        changed.append("Attributes" in write_at_random(db, table, rng))
 
-    def progress():
-        goal = len(changed) + WRITES_PER_STEP
-        wait_for(lambda: len(changed) >= goal or any(w.done() for w in writers), "more writes")
+    def write_and_follow():
+        progress(changed, WRITES_PER_STEP)
         replay.advance()
 
-    with ThreadPoolExecutor(WRITERS) as pool:
-        writers = [pool.submit(write, seed) for seed in range(WRITERS)]
-        try:
-            # Each storage node dies in turn, so every sender and receiver loses its leader.
-            for turn, victim in enumerate(cluster.names("storage")):
-                progress()
-                if turn == 1:
-                    add_index(db, table, index_on("late", units=(1, 1)))
-                cluster.kill(victim)
-                progress()
-                cluster.revive(victim)
-            wait_for(lambda: sum(not p["index"] for p in cluster.partitions(table)) > 2, "splits")
-            progress()
-        finally:
-            stopping.set()
-    assert [writer.exception() for writer in writers] == [None] * WRITERS
+    with crowd(WRITERS, write) as progress:
+        # Each storage node dies in turn, so every sender and receiver loses its leader.
+        for turn, victim in enumerate(cluster.names("storage")):
+            write_and_follow()
+            if turn == 1:
+                add_index(db, table, index_on("late", units=(1, 1)))
+            cluster.kill(victim)
+            write_and_follow()
+            cluster.revive(victim)
+        wait_for(lambda: sum(not p["index"] for p in cluster.partitions(table)) > 2, "splits")
+        write_and_follow()
 
     wait_for_indexes(db, table)
     assert wait_until_index_matches(db, table, "early")

@@ -1,11 +1,8 @@
 """Counters and cursors through killed leaders, for clients with retries off."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from harness.client import create_table
-from harness.cluster import wait_for
+from harness.crowd import crowd
 from harness.items import (
     create_indexed,
     item,
@@ -30,36 +27,26 @@ def cluster(start_module_cluster):
 def test_concurrent_adds_are_exact(cluster):
     db = cluster.db
     table = create_table(db, units=(1, 1))
-    totals, stopping = [], threading.Event()
+    totals = []
 
-    def add():
-        while not stopping.is_set():
-            reply = db.update_item(
-                TableName=table,
-                Key=item(pk="counter"),
-                UpdateExpression="ADD n :one",
-                ReturnValues="UPDATED_NEW",
-                **values(one=1),
-            )
-            totals.append(int(reply["Attributes"]["n"]["N"]))
+    def add(_rng):
+        reply = db.update_item(
+            TableName=table,
+            Key=item(pk="counter"),
+            UpdateExpression="ADD n :one",
+            ReturnValues="UPDATED_NEW",
+            **values(one=1),
+        )
+        totals.append(int(reply["Attributes"]["n"]["N"]))
 
-    def progress():
-        goal = len(totals) + 5 * CLIENTS
-        wait_for(lambda: len(totals) >= goal or any(c.done() for c in clients), "more ADDs")
-
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        clients = [pool.submit(add) for _ in range(CLIENTS)]
-        try:
-            for _ in range(KILLS):
-                progress()
-                [leader] = cluster.leaders(table)
-                cluster.kill(leader)
-                progress()
-                cluster.revive(leader)
-        finally:
-            stopping.set()
+    with crowd(CLIENTS, add) as progress:
+        for _ in range(KILLS):
+            progress(totals, 5 * CLIENTS)
+            [leader] = cluster.leaders(table)
+            cluster.kill(leader)
+            progress(totals, 5 * CLIENTS)
+            cluster.revive(leader)
     # With no errors nothing is in doubt, so the total is exactly what was acknowledged.
-    assert [client.exception() for client in clients] == [None] * CLIENTS
     assert sorted(totals) == list(range(1, len(totals) + 1))
     assert stored(db, table, pk="counter") == item(pk="counter", n=len(totals))
 

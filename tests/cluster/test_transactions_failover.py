@@ -2,12 +2,12 @@
 
 import random
 import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.bank import Bank, settle
 from harness.client import create_table, dynamodb
 from harness.cluster import wait_for
+from harness.crowd import crowd
 from harness.feeds import table_contents
 from harness.items import KB, create_indexed, item, padded, plain, stored
 from harness.transactions import add, get, read, write
@@ -17,29 +17,14 @@ CLIENTS = 4
 
 def test_transfers_keep_their_sum_while_leaders_and_routers_are_killed(start_cluster):
     cluster = start_cluster("--limits=hardware")
-    bank, stopping = Bank(cluster.db, dynamodb(cluster.add_router())), threading.Event()
-
-    def transfer(seed):
-        rng = random.Random(seed)
-        while not stopping.is_set():
-            bank.step(rng)
-
-    def progress():
-        goal = len(bank.transfers) + 20
-        wait_for(lambda: len(bank.transfers) >= goal or any(c.done() for c in clients), "transfers")
-
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        clients = [pool.submit(transfer, seed) for seed in range(CLIENTS)]
-        try:
-            for turn, node in enumerate(cluster.names("storage")):
-                victims = node, cluster.names("router")[turn % 2]
-                progress()
-                cluster.kill(*victims)
-                progress()
-                cluster.revive(*victims)
-        finally:
-            stopping.set()
-    assert [client.exception() for client in clients] == [None] * CLIENTS
+    bank = Bank(cluster.db, dynamodb(cluster.add_router()))
+    with crowd(CLIENTS, bank.step) as progress:
+        for turn, node in enumerate(cluster.names("storage")):
+            victims = node, cluster.names("router")[turn % 2]
+            progress(bank.transfers, 20)
+            cluster.kill(*victims)
+            progress(bank.transfers, 20)
+            cluster.revive(*victims)
     bank.check()
 
 
