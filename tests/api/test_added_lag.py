@@ -5,6 +5,7 @@ import time
 
 from harness.client import create_table, get, put
 from harness.cluster import wait_for
+from harness.feeds import add_index, create_fed_table, index_entries, index_on, wait_for_indexes
 from harness.items import deletes, item, put_all, query_of, read_all
 
 LAG_S = 1
@@ -53,36 +54,11 @@ def test_queries_show_the_past_and_then_catch_up(start_cluster):
 
 def test_a_new_index_ignores_what_a_lagging_one_has_yet_to_take(start_cluster):
     db = start_cluster("--limits=hardware", added_lag_ms=LAG_S * 1000).db
-
-    def definitions(*names):
-        return [{"AttributeName": name, "AttributeType": "S"} for name in names]
-
-    def index_on(name):
-        return {
-            "IndexName": f"by-{name}",
-            "KeySchema": [{"AttributeName": name, "KeyType": "HASH"}],
-            "Projection": {"ProjectionType": "KEYS_ONLY"},
-        }
-
-    def entries():
-        indexes = db.describe_table(TableName="lagging")["Table"]["GlobalSecondaryIndexes"]
-        if any(index["IndexStatus"] != "ACTIVE" for index in indexes):
-            return None
-        return db.scan(TableName="lagging", IndexName="by-b")["Items"]
-
-    db.create_table(
-        TableName="lagging",
-        BillingMode="PAY_PER_REQUEST",
-        KeySchema=[{"AttributeName": "pk", "KeyType": "HASH"}],
-        AttributeDefinitions=definitions("pk", "a"),
-        GlobalSecondaryIndexes=[index_on("a")],
-    )
-    db.put_item(TableName="lagging", Item=item(pk="p", a="same", b="old"))
+    table = create_fed_table(db, index_on("a", "KEYS_ONLY"))
+    db.put_item(TableName=table, Item=item(pk="p", a="same", b="old"))
     # No index shows this change, so the feed has only the first.
-    db.put_item(TableName="lagging", Item=item(pk="p", a="same", b="new"))
-    db.update_table(
-        TableName="lagging",
-        AttributeDefinitions=definitions("b"),
-        GlobalSecondaryIndexUpdates=[{"Create": index_on("b")}],
-    )
-    wait_for(lambda: entries() == [item(pk="p", b="new")], "the new index to equal its table")
+    db.put_item(TableName=table, Item=item(pk="p", a="same", b="new"))
+    add_index(db, table, index_on("b", "KEYS_ONLY"))
+    wait_for_indexes(db, table)
+    expected = [item(pk="p", b="new")]
+    wait_for(lambda: index_entries(db, table, "b") == expected, "the new index to equal its table")

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness.client import create_table, definition, error_of, post, refused
 from harness.cluster import wait_for
+from harness.items import INVALID
 from harness.tables import describe, maximum, provision, warm
 
-INVALID = "ValidationException"
 OVER = "LimitExceededException"
 STREAM_ON = {"StreamEnabled": True, "StreamViewType": "NEW_IMAGE"}
 STREAM_OFF = {"StreamEnabled": False}

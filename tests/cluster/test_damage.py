@@ -5,7 +5,8 @@ import signal
 import pytest
 from harness.client import create_table
 from harness.cluster import has_exited, wait_for
-from harness.fleet import ONE_PARTITION, item, node_id, read_all, settled, store_of, write_all
+from harness.fleet import ONE_PARTITION, item, node_id, read_all, settled, store_of
+from harness.items import put_all
 
 # The router is in this node's zone, so eventual reads come to it first.
 VICTIM = "storage-a1"
@@ -22,7 +23,7 @@ def damaged_cluster(start_cluster):
     def start(text, **settings):
         cluster = start_cluster("--limits=hardware", checkpoint_kb=16, **settings)
         create_table(cluster.db, "items", types="SS", units=ONE_PARTITION)
-        write_all(cluster.db, "items", ITEMS)
+        put_all(cluster.db, "items", ITEMS)
         store = store_of(cluster, VICTIM)
         # Once a later item is there, the marked one has left the log and the write buffer.
         wait_for(lambda: ITEMS[200]["v"]["S"].encode() in store.read_bytes(), "a checkpoint")

@@ -1,8 +1,6 @@
 """Global tables, across the regions of one `stator dev`."""
 
-import re
 import time
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from harness.backups import back_up, mark_time, restore, set_recovery, wait_until_archived
@@ -10,6 +8,7 @@ from harness.certificates import Certificates
 from harness.client import create_table, definition, error_of, get, post, put, refused
 from harness.cluster import flag, run, wait_for
 from harness.feeds import add_index, create_fed_table, index_on, set_expiry
+from harness.metrics import page, samples, targets
 from harness.regions import regions_of, replicas_of, replicate, update_replica, wait_for_replicas
 from harness.streams import Consumer, streams_client
 from harness.tables import describe, provision
@@ -27,7 +26,7 @@ def regions(start_module_cluster):
 
 def contents(region, table, **options):
     pages = region.db.get_paginator("scan").paginate(TableName=table, **options)
-    return {item["pk"]["S"]: item["v"]["S"] for page in pages for item in page["Items"]}
+    return {item["pk"]["S"]: item["v"]["S"] for one in pages for item in one["Items"]}
 
 
 def wait_for_contents(table, expected, *regions, **options):
@@ -52,13 +51,13 @@ def delete(region, table, key):
 
 def metric(region, name, table):
     """The values on the region's storage nodes."""
-    values = []
-    for node in region.nodes():
-        if node["role"] == "storage":
-            url = f"{region.endpoint}/metrics?node={node['id']}"
-            text = build_opener(ProxyHandler({})).open(url, timeout=60).read().decode()
-            values += re.findall(rf'^stator_{name}{{.*table="{table}".*}} (\S+)$', text, re.M)
-    return [float(value) for value in values]
+    return [
+        value
+        for target in targets(region)
+        if target["labels"]["role"] == "storage"
+        for found, labels, value in samples(page(target))
+        if found == f"stator_{name}" and labels["table"] == table
+    ]
 
 
 def test_a_replica_is_whole_once_it_is_active(regions):

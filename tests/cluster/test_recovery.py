@@ -4,10 +4,10 @@ import signal
 
 from harness.client import create_table, get, put
 from harness.cluster import wait_for
+from harness.fleet import ONE_PARTITION, node_id
 from harness.load import Load
 
 COPY_DONE = "the copy is complete"
-ONE_PARTITION = (1500, 500)
 
 
 def fill(cluster, count, size):
@@ -69,7 +69,7 @@ def test_a_damaged_wal_is_set_aside(start_cluster):
     cluster = start_cluster()
     create_table(cluster.db, "items")
     items = fill(cluster, 32, 1024)
-    old_id = next(node["id"] for node in cluster.nodes() if node["name"] == "storage-b1")
+    old_id = node_id(cluster, "storage-b1")
     cluster.kill("storage-b1", number=signal.SIGTERM)
     folder = cluster.folder / "storage-b1"
     segment = min(folder.glob("data/wal/*.wal"))

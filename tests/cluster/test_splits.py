@@ -5,7 +5,8 @@ import random
 import pytest
 from harness.client import create_table, definition
 from harness.cluster import wait_for
-from harness.fleet import ONE_PARTITION, fill, item, read_all, scan, settled, write_all
+from harness.fleet import ONE_PARTITION, fill, item, read_all, scan, settled
+from harness.items import put_all
 from harness.load import KEYS, Load
 from harness.tables import describe
 
@@ -54,7 +55,7 @@ def test_splits_under_load_lose_nothing_and_count_exactly(cluster):
 def test_a_query_crosses_splits_inside_its_collection(cluster):
     table = create_table(cluster.db, types="SS", units=ONE_PARTITION)
     items = [item(1000, pk="only", sk=f"{i:04}") for i in range(4 * SPLIT_KB)]
-    write_all(cluster.db, table, random.Random(1).sample(items, len(items)))
+    put_all(cluster.db, table, random.Random(1).sample(items, len(items)))
     wait_for_partitions(cluster, table, 4)
     for paging in [{}, {"Limit": 7}, {"Limit": 1}]:
         assert query(cluster.db, table, "only", **paging) == items
@@ -74,7 +75,7 @@ def test_a_table_with_a_local_index_splits_only_between_collections(cluster):
     }
     # All grow together, so no partition is ever left with one collection before another arrives.
     mixed = [one for row in zip(*collections.values(), strict=True) for one in row]
-    write_all(cluster.db, "indexed", mixed)
+    put_all(cluster.db, "indexed", mixed)
 
     def all_have_declined():
         partitions, text = cluster.partitions("indexed"), logs(cluster)

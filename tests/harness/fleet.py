@@ -3,8 +3,8 @@
 import itertools
 
 from harness.cluster import wait_for
+from harness.items import put_all
 
-BATCH_MAX = 25
 # Capacity that gives a new table one partition. Under `--limits=hardware` it throttles nothing.
 ONE_PARTITION = (1, 1)
 
@@ -48,15 +48,9 @@ def item(size, **keys):
     return {name: {"S": key} for name, key in keys.items()} | {"v": {"S": value}}
 
 
-def write_all(db, table, items):
-    for first in range(0, len(items), BATCH_MAX):
-        puts = [{"PutRequest": {"Item": one}} for one in items[first : first + BATCH_MAX]]
-        assert not db.batch_write_item(RequestItems={table: puts})["UnprocessedItems"]
-
-
 def fill(db, table, count, size=1000, prefix="cold"):
     items = [item(size, pk=f"{prefix}-{i:05}") for i in range(count)]
-    write_all(db, table, items)
+    put_all(db, table, items)
     return items
 
 
