@@ -1,26 +1,17 @@
 """`stator bench` makes its own tables, does what each workload says, and reports failures."""
 
 import json
+import re
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-from harness.cluster import reserve_port, run
+from harness.client import create_table
+from harness.cluster import ROOT, reserve_port, run
 
-WORKLOADS = [
-    "ycsb-a",
-    "ycsb-b",
-    "get",
-    "put",
-    "query",
-    "scan",
-    "batch-get",
-    "batch-put",
-    "transact-get",
-    "transact-put",
-    "transact-put-tokenless",
-    "transact-put-across",
-]
+# From the command's own table, so that a new workload cannot go untested.
+WORKLOADS = re.findall(r'^    \{"([\w-]+)", ', (ROOT / "src/load/options.c").read_text(), re.M)
+WORKLOADS.remove("tour")  # It makes no tables, and has a test of its own.
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +36,14 @@ def test_a_fill_writes_each_key_at_the_size_asked_for(cluster):
     assert bench(cluster, "fill", "--table=filled", "--keys=50", "--item-bytes=300").returncode == 0
     items = cluster.db.scan(TableName="filled", ConsistentRead=True)["Items"]
     assert [sum(len(k) + len(v["S"]) for k, v in item.items()) for item in items] == [300] * 50
+
+
+def test_a_tour_reads_from_each_table(cluster):
+    for number in range(2):
+        create_table(cluster.db, f"toured-{number}")
+    done = bench(cluster, "tour", "--table=toured", "--keys=3")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["succeeded"], result["errors"]) == (1, 2, 1), done.stderr
 
 
 def test_a_fixed_rate_accounts_for_every_request_that_fell_due(cluster):
