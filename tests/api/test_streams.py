@@ -136,7 +136,7 @@ def test_latest_divides_the_writes_before_it_from_those_after(one):
 
 def test_an_iterator_starts_at_a_timestamp(one):
     one.write(*"abcde")
-    time.sleep(1 - time.time() % 1)
+    time.sleep(1 - time.time() % 1)  # Records are dated to the second.
     one.write(*"fgh")
     records = one.records(8)
     times = [record["dynamodb"]["ApproximateCreationDateTime"].timestamp() for record in records]

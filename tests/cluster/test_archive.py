@@ -226,7 +226,7 @@ def test_another_regions_writes_keep_their_times_and_heed_the_backlog(start_clus
 
         put_all(us.db, table, (item(pk=f"large-{n}", v="x" * 50000) for n in range(40)))
         wait_for(lambda: count() >= 60, "the backlog to fill")
-        time.sleep(1)
+        us.wait_for_lag(table, 2)
         assert count() < 80
         set_recovery(eu.db, table, enabled=False)
         wait_for(lambda: count() == 80, "the rest")

@@ -8,7 +8,6 @@ from harness.certificates import Certificates
 from harness.client import create_table, definition, error_of, get, post, put, refused
 from harness.cluster import flag, run, wait_for
 from harness.feeds import add_index, create_fed_table, index_on, set_expiry
-from harness.metrics import page, samples, targets
 from harness.regions import regions_of, replicas_of, replicate, update_replica, wait_for_replicas
 from harness.streams import Consumer, streams_client
 from harness.tables import describe, provision
@@ -26,7 +25,7 @@ def regions(start_module_cluster):
 
 def contents(region, table, **options):
     pages = region.db.get_paginator("scan").paginate(TableName=table, **options)
-    return {item["pk"]["S"]: item["v"]["S"] for one in pages for item in one["Items"]}
+    return {item["pk"]["S"]: item["v"]["S"] for page in pages for item in page["Items"]}
 
 
 def wait_for_contents(table, expected, *regions, **options):
@@ -47,17 +46,6 @@ def fill(region, table, items):
 
 def delete(region, table, key):
     region.db.delete_item(TableName=table, Key={"pk": {"S": key}})
-
-
-def metric(region, name, table):
-    """The values on the region's storage nodes."""
-    return [
-        value
-        for target in targets(region)
-        if target["labels"]["role"] == "storage"
-        for found, labels, value in samples(page(target))
-        if found == f"stator_{name}" and labels["table"] == table
-    ]
 
 
 def test_a_replica_is_whole_once_it_is_active(regions):
@@ -94,7 +82,7 @@ def test_every_region_takes_writes_and_none_echoes(regions):
     delete(regions[0], table, "k")
     wait_for_contents(table, {}, *regions)
     for region in regions:
-        wait_for(lambda r=region: not any(metric(r, "replication_pending_items", table)), "quiet")
+        wait_for(lambda r=region: not any(r.metric("replication_pending_items", table)), "quiet")
     for region in regions:
         description = describe(region.db, table)
         assert description["ItemCount"] == 0
@@ -119,7 +107,7 @@ def test_regions_that_are_cut_apart_serve_split_and_converge(regions):
         fill(us, table, bulk | {"deleted late": "us", "rewritten": "us", "unseen": "us"})
         delete(us, table, "deleted early")
         wait_for(lambda: partitions() > count, "a split")
-        wait_for(lambda: max(metric(us, "replication_lag_seconds", table), default=0) > 1, "lag")
+        us.wait_for_lag(table, 1)
         # Their leaders die with all that is owed to the other region.
         us.kill("storage-a1", "storage-b1", "storage-c1")
     delete(eu, table, "deleted late")
@@ -127,7 +115,7 @@ def test_regions_that_are_cut_apart_serve_split_and_converge(regions):
     fill(eu, table, {"deleted early": "eu", "rewritten": "old"})
     us.revive("storage-a1", "storage-b1", "storage-c1")
     wait_for_contents(table, bulk | {"deleted early": "eu", "rewritten": "old"}, us, eu)
-    wait_for(lambda: set(metric(us, "replication_lag_seconds", table)) == {0}, "no lag")
+    wait_for(lambda: set(us.metric("replication_lag_seconds", table)) == {0}, "no lag")
 
 
 def test_settings_and_expiry_follow(regions):
@@ -247,19 +235,24 @@ def test_write_quotas_must_be_equal(regions):
 
 
 def test_tombstones_are_purged_but_not_while_a_region_is_cut_off(start_cluster):
-    with regions_of(start_cluster, "a", "b", tombstone_s=1) as (a, b):
-        table = create_table(a.db)
+    def purged(region, table):
+        return sum(region.metric("tombstones_purged_total", table))
+
+    with regions_of(start_cluster, "a", "b", "c", tombstone_s=1) as (a, b, c):
+        table, witness = create_table(a.db), create_table(a.db)
         replicate(table, a, b)
+        replicate(witness, a, c)
         fill(a, table, dict.fromkeys(["stays", "goes", "goes too"], "v"))
         with b.frozen(*b.names()):
             delete(a, table, "goes")
             delete(a, table, "goes too")
-            time.sleep(5)
-            assert not any(metric(a, "tombstones_purged_total", table))
+            # These are younger, so the turn of the two above has come and gone.
+            for count in (1, 2):
+                delete(a, witness, str(count))
+                wait_for(lambda count=count: purged(a, witness) >= count, "the witness's purge")
+            assert purged(a, table) == 0
         for region in (a, b):
-            wait_for(
-                lambda r=region: sum(metric(r, "tombstones_purged_total", table)) >= 2, "purges"
-            )
+            wait_for(lambda r=region: purged(r, table) >= 2, "purges")
         wait_for_contents(table, {"stays": "v"}, a, b)
     alone = run("stator", "dev", "--port=0", f"--dir={a.folder.parent}", "--regions=a")
     assert "holds several regions" in alone.stderr
@@ -327,7 +320,7 @@ def test_arrivals_wait_for_an_archive_that_is_too_far_behind(start_cluster):
         items = {f"k{n}": "x" * 300_000 for n in range(10)}
         with b.frozen(*b.names("autoadmin")):
             fill(a, table, items)
-            wait_for(lambda: max(metric(a, "replication_lag_seconds", table), default=0) > 2, "lag")
+            a.wait_for_lag(table, 2)
             assert len(contents(b, table)) < len(items)
         wait_for_contents(table, items, b)
 

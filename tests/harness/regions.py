@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from harness.client import dynamodb
 from harness.cluster import Cluster, command_line, wait_for
+from harness.metrics import page, samples, targets
 from harness.tables import describe
 
 
@@ -16,6 +17,23 @@ class Region(Cluster):
         self.endpoint = f"http://127.0.0.1:{dev.port + number}"
         self.db = dynamodb(self.endpoint, dev.key, region=name)
         self.commands = {name: command_line(pid) for name, pid in self.pids().items()}
+
+    def metric(self, name, table):
+        """The values on its storage nodes."""
+        return [
+            value
+            for target in targets(self)
+            if target["labels"]["role"] == "storage"
+            for found, labels, value in samples(page(target))
+            if found == f"stator_{name}" and labels["table"] == table
+        ]
+
+    def wait_for_lag(self, table, lag_s):
+        """Until it has owed another region a write for that long."""
+        wait_for(
+            lambda: max(self.metric("replication_lag_seconds", table), default=0) > lag_s,
+            f"a lag of {lag_s} s",
+        )
 
     def stop_peering(self, role):
         """Restarts those daemons with no peers."""
