@@ -12,7 +12,7 @@ import botocore.auth
 import pytest
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
-from harness.client import PREFIX, TIMEOUT_S, dynamodb, error_of, post, refused
+from harness.client import PREFIX, TIMEOUT_S, dynamodb, error_of, get, post, put, refused
 from harness.cluster import environment, run
 
 KEY = ("AKIDTEST", "not/a+real/secret")
@@ -243,7 +243,9 @@ def test_the_status_command_signs(locked):
 
 
 def test_without_a_root_key_all_keys_share_the_tables(cluster, table):
-    dynamodb(cluster.endpoint, ("any", "thing"), region="sa-east-1").describe_table(TableName=table)
+    put(cluster.db, table, "key", "shared")
+    stranger = dynamodb(cluster.endpoint, ("any", "thing"), region="sa-east-1")
+    assert get(stranger, table, "key") == "shared"
 
 
 def test_without_a_root_key_web_pages_are_refused(cluster):

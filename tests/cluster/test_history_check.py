@@ -10,7 +10,7 @@ def history(*steps):
 
 
 def test_a_sound_history_passes():
-    check_key(history((None, "a"), ("a", None), ("a", "b"), ("b", None)))
+    assert check_key(history((None, "a"), ("a", None), ("a", "b"), ("b", None))) == "b"
 
 
 @pytest.mark.parametrize(

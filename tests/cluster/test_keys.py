@@ -84,4 +84,6 @@ def test_the_root_secret_can_change_under_a_master_secret(start_cluster, tmp_pat
 
 
 def test_a_master_secret_is_not_taken_on_a_command_line():
-    assert "STATOR_MASTER_SECRET" in run("stator-router", "--master_secret=x").stderr
+    result = run("stator-router", "--master_secret=x")
+    assert result.returncode == 2
+    assert "STATOR_MASTER_SECRET" in result.stderr
