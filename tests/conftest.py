@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness.cluster import Cluster  # noqa: E402 (asserts are rewritten on import)
+from harness.cluster import Cluster, reserve_port  # noqa: E402 (asserts are rewritten on import)
 
 # boto3 must find none of the developer's own accounts.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
@@ -48,3 +48,10 @@ def start_module_cluster(tmp_path_factory):
 @pytest.fixture(scope="session")
 def start_shared_cluster(tmp_path_factory):
     yield from clusters(tmp_path_factory)
+
+
+@pytest.fixture
+def idle_address():
+    """Ours, and nothing listens on it."""
+    with reserve_port() as holder:
+        yield f"127.0.0.1:{holder.getsockname()[1]}"

@@ -1,3 +1,5 @@
+"""Signatures, requests from web pages, and a cluster that has no root key."""
+
 import datetime
 import gzip
 import hashlib

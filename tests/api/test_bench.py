@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 from harness.client import create_table
-from harness.cluster import ROOT, reserve_port, run
+from harness.cluster import ROOT, run
 
 # From the command's own table, so that a new workload cannot go untested.
 WORKLOADS = re.findall(r'^    \{"([\w-]+)", ', (ROOT / "src/load/options.c").read_text(), re.M)
@@ -89,9 +89,8 @@ def test_a_connection_is_kept_unless_the_server_closes_it(header):
     assert len(set(ports)) == (1 if header == "keep-alive" else 3)
 
 
-def test_an_endpoint_that_is_down_is_named_as_the_cause():
-    with reserve_port() as holder:
-        done = run("stator", "bench", f"--endpoint=http://127.0.0.1:{holder.getsockname()[1]}")
+def test_an_endpoint_that_is_down_is_named_as_the_cause(idle_address):
+    done = run("stator", "bench", f"--endpoint=http://{idle_address}")
     assert done.returncode == 1
     assert "is --endpoint right?" in done.stderr
 

@@ -1,3 +1,5 @@
+"""PutItem, GetItem and DeleteItem: values, keys and their limits."""
+
 import uuid
 
 import pytest

@@ -1,3 +1,5 @@
+"""Creating, describing, listing and deleting tables."""
+
 import pytest
 from harness.client import create_table, definition, dynamodb, get, post, put, refused
 from harness.tables import describe, maximum, provision, warm

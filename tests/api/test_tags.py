@@ -1,3 +1,5 @@
+"""Tagging tables, and the limits on tags."""
+
 import pytest
 from harness.client import create_table, definition, refused
 from harness.tables import describe, tag_list, tags_of

@@ -1,3 +1,5 @@
+"""UpdateTable's changes to throughput, billing, class and deletion protection."""
+
 import pytest
 from harness.client import create_table, definition, dynamodb, get, put, refused
 from harness.tables import describe, maximum, provision, warm

@@ -1,3 +1,5 @@
+"""How many partitions a table gets, and where their replicas and leaders go."""
+
 from collections import Counter
 
 import pytest

@@ -1,3 +1,5 @@
+"""What the daemons log, and what they keep out of their logs."""
+
 import subprocess
 from contextlib import ExitStack
 
