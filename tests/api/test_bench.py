@@ -2,12 +2,11 @@
 
 import json
 import re
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 
 import pytest
 from harness.client import create_table
 from harness.cluster import ROOT, run
+from harness.stand_in import Handler, serving
 
 # From the command's own table, so that a new workload cannot go untested.
 WORKLOADS = re.findall(r'^    \{"([\w-]+)", ', (ROOT / "src/load/options.c").read_text(), re.M)
@@ -69,7 +68,7 @@ def test_a_read_that_finds_nothing_is_a_failure(cluster):
 def test_a_connection_is_kept_unless_the_server_closes_it(header):
     ports = []
 
-    class Handler(BaseHTTPRequestHandler):
+    class Recorder(Handler):
         protocol_version = "HTTP/1.1"
 
         def do_POST(self):
@@ -80,11 +79,9 @@ def test_a_connection_is_kept_unless_the_server_closes_it(header):
             self.send_header("Connection", header)
             self.end_headers()
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        Thread(target=server.serve_forever).start()
-        endpoint = f"--endpoint=http://127.0.0.1:{server.server_port}"
-        done = run("stator", "bench", "fill", "--prepared", "--keys=3", "--clients=1", endpoint)
-        server.shutdown()
+    with serving(Recorder) as endpoint:
+        flags = "--prepared", "--keys=3", "--clients=1", f"--endpoint={endpoint}"
+        done = run("stator", "bench", "fill", *flags)
     assert (done.returncode, len(ports)) == (0, 3)
     assert len(set(ports)) == (1 if header == "keep-alive" else 3)
 

@@ -1,10 +1,11 @@
 """`stator dev` starts, restarts and stops its daemons, and says why when it cannot."""
 
 import signal
+import subprocess
 
 import pytest
 from harness.client import create_table, get, put
-from harness.cluster import has_exited, run, wait_for
+from harness.cluster import BIN, PATIENCE_S, environment, has_exited, run, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +27,22 @@ def test_dev_refuses_a_busy_port(cluster, tmp_path):
     result = run("stator", "dev", "--dir", tmp_path, "--port", cluster.port)
     assert result.returncode == 1
     assert "choose another with --port" in result.stderr
+
+
+def test_dev_says_when_it_cannot_reserve_a_port_for_a_daemon(tmp_path):
+    # Each port takes a file descriptor, and the 24 storage nodes alone would take them all.
+    capped = ["sh", "-c", 'ulimit -n 24 && exec "$@"', "sh"]
+    result = subprocess.run(
+        [*capped, BIN / "stator", "dev", "--dir", tmp_path, "--port=0", "--storage-per-az=8"],
+        env=environment(),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_S,
+        check=False,
+    )
+    assert result.returncode == 1
+    assert "cannot reserve a port on 127.0.0.1" in result.stderr
+    assert list(tmp_path.glob("*.log")) == [], "a daemon was started"
 
 
 def test_dev_refuses_a_busy_folder(cluster):

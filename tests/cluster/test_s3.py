@@ -3,9 +3,7 @@
 import base64
 import random
 import subprocess
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from harness.backups import back_up, enable_recovery, restored_contents
@@ -14,6 +12,7 @@ from harness.cluster import BIN, PATIENCE_S, Cluster, environment
 from harness.feeds import by_key, table_contents
 from harness.items import INVALID, item, put_all
 from harness.s3 import KEY, s3_environment, seaweed
+from harness.stand_in import Handler, serving
 from harness.transfers import (
     assert_failed,
     export_items,
@@ -114,7 +113,7 @@ def test_a_wrong_secret_fails_the_import(s3, tmp_path):
         assert_failed(cluster.db, done, "S3AccessDenied", "SignatureDoesNotMatch")
 
 
-class FlakyS3(BaseHTTPRequestHandler):
+class FlakyS3(Handler):
     """One object, behind an empty page of the listing. Requests fail in several ways first."""
 
     BODY = json_lines(ITEMS[:3])
@@ -140,23 +139,11 @@ class FlakyS3(BaseHTTPRequestHandler):
     def list(self, members):
         self.answer(200, f"<ListBucketResult>{members}</ListBucketResult>".encode())
 
-    def answer(self, status, body, length=None):
-        self.send_response(status)
-        self.send_header("Content-Length", str(length or len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
 def flaky_endpoint():
-    with ThreadingHTTPServer(("127.0.0.1", 0), FlakyS3) as server:
-        server.attempts = {}
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(FlakyS3, attempts={}) as endpoint:
+        yield endpoint
 
 
 def test_an_import_outlasts_errors_and_silence(flaky_endpoint, tmp_path):
