@@ -1,17 +1,25 @@
 /* Checkpoints: the write buffer and each changed group's state go into LMDB, and then the WAL
  * before them is needed only by members that lag.
  *
- * One large commit would hold up the WAL's syncs on the same disk. So the groups' data goes first,
- * in small commits spread over time, and the host's own keys last, all in one. After a crash in
- * between, some data is newer than the states. That is harmless: a replay reads no data, and ends
- * no earlier than the states that were lost, while copies and erasures go over their keys again.
- * Only the start of a repair is in no log, so the checkpoint that follows it is not sliced. */
+ * One large commit would hold up the WAL's syncs on the same disk. So what the log's entries wrote
+ * goes first, in small commits spread over time, and the states last, all in one. After a crash in
+ * between, some data is newer than the states. That is harmless: a replay depends on none of it,
+ * and ends no earlier than the states that were lost, while copies and erasures go over their keys
+ * again. Only the start of a repair is in no log, so the checkpoint after it is not sliced. */
 #include "internal.h"
 
 #define RETRY_MS 500
+#define QUIET_MS 50
 #define IDLE_MS 2000
-#define SLICES 128
-#define SLICE_BYTES_MIN (2 * KIB)
+/* Slices grow as they fall behind: a small one delays the WAL least, and a large one spends least
+ * on branch pages and syncs. The last size is for a whole checkpoint of arrears. */
+#define SLICE_PAGES_MIN 32
+#define SLICE_PAGES_UNHINDERED 256
+#define SLICE_PAGES_MAX 1024
+#define CHECKPOINT_KB_PER_SLICE_PAGE 16
+/* Of a checkpoint, for each share of the next one that builds up meanwhile. */
+#define PACE 1.1
+#define SLICE_EVERY_MS_MAX 100
 
 bool checkpoint_is_behind(const struct host *host)
 {
@@ -88,6 +96,14 @@ static void record_applied(struct host *host)
             replica_record_commit(replica, replica->applied);
 }
 
+/* A split's replay copies its parent's inherited notes, so those must be no newer than it. */
+static bool must_go_last(struct bytes key)
+{
+    if (key.data[0] == KEY_NOTE)
+        return key.data[group_key(KEY_NOTE, 0).len] == NOTES_INHERITED;
+    return key.data[0] < REPLICA_KEY_FIRST_BYTE_MIN && key.data[0] != KEY_OUTCOME;
+}
+
 static void capture(struct host *host)
 {
     record_applied(host);
@@ -112,7 +128,6 @@ static void capture(struct host *host)
     host->checkpoint.whole = host->checkpoint.wanted_whole;
     host->checkpoint.wanted = host->checkpoint.wanted_whole = false;
     host->checkpoint.started++;
-    host->checkpoint.sliced_bytes = 0;
     host->checkpoint.state = CHECKPOINT_WAITING;
     host_deliver_syncs(host);
 }
@@ -130,18 +145,12 @@ static bool has_failed(struct host *host, int rc)
     return rc < 0;
 }
 
-static size_t slice_bytes(const struct host *host)
-{
-    return MAX(host->settings->checkpoint_kb * KIB / SLICES, SLICE_BYTES_MIN);
-}
-
 static void on_slice_written(void *context, int rc)
 {
     struct host *host = context;
     if (has_failed(host, rc))
         return;
     host->checkpoint.state = CHECKPOINT_WAITING;
-    host->checkpoint.sliced_bytes += slice_bytes(host);
     host->checkpoint.sliced_ms = io_now_ms(host->io);
     io_timer_soon(&host->flush);
 }
@@ -157,24 +166,48 @@ static void on_written(void *context, int rc)
     io_timer_soon(&host->flush);
 }
 
-/* Slices go a quarter faster than the next buffer fills, and at least one a tick. They do not wait
- * at all if the WAL is quiet, or if something waits for them. */
-static bool is_slice_due(const struct host *host, uint64_t now_ms)
+/* How far slices are behind the next checkpoint's approach, as a share of this one. */
+static double arrears(const struct host *host)
 {
-    return 4 * host->checkpoint.sliced_bytes <= 5 * store_buffered_bytes(host->store) ||
-           now_ms - MIN(host->checkpoint.sliced_ms, host->synced_ms) >= TICK_MS ||
-           host->checkpoint.wanted || host->checkpoint.awaited || host->stop_by_ms != 0 ||
+    double buffered =
+        (double)store_buffered_bytes(host->store) / (double)(host->settings->checkpoint_kb * KIB);
+    double logged = (double)wal_bytes_since(host->wal, host->checkpoint.replay) /
+                    (double)checkpoint_wal_bytes_max(host);
+    return PACE * MAX(buffered, logged) - store_sliced_share(host->store);
+}
+
+static bool is_urgent(const struct host *host)
+{
+    return host->checkpoint.wanted || host->checkpoint.awaited || host->stop_by_ms != 0 ||
            map_count(&host->erasures) > 0;
 }
 
-static void write_next(struct host *host)
+/* 0 if none is due yet. */
+static size_t next_slice_pages(const struct host *host, uint64_t now_ms)
 {
-    static const uint8_t data_start[] = {REPLICA_KEY_FIRST_BYTE_MIN};
+    /* A sync that a slice has held up must not pass for quiet. */
+    bool quiet =
+        wal_durable(host->wal) >= wal_end(host->wal) && now_ms - host->synced_ms >= QUIET_MS;
+    bool unhindered = quiet || is_urgent(host);
+    double behind = arrears(host);
+    if (!unhindered && behind < 0 && now_ms - host->checkpoint.sliced_ms < SLICE_EVERY_MS_MAX)
+        return 0;
+    size_t pages = (size_t)(MIN(MAX(behind, 0), 1) * SLICE_PAGES_MAX);
+    pages = MAX(pages, unhindered ? SLICE_PAGES_UNHINDERED : SLICE_PAGES_MIN);
+    return MIN(pages, 1 + host->settings->checkpoint_kb / CHECKPOINT_KB_PER_SLICE_PAGE);
+}
+
+static void write_next(struct host *host, uint64_t now_ms)
+{
+    bool is_last = host->checkpoint.whole || store_is_sliced(host->store);
+    size_t pages = is_last ? 0 : next_slice_pages(host, now_ms);
+    if (!is_last && pages == 0)
+        return;
     host->checkpoint.state = CHECKPOINT_WRITING;
-    if (host->checkpoint.whole ||
-        !store_write_slice(host->store, bytes_of(data_start, sizeof data_start), slice_bytes(host),
-                           on_slice_written, host))
+    if (is_last)
         store_checkpoint(host->store, on_written, host);
+    else
+        store_write_slice(host->store, pages, must_go_last, on_slice_written, host);
 }
 
 static bool is_due(const struct host *host)
@@ -199,6 +232,6 @@ void checkpoint_advance(struct host *host)
         wal_durable(host->wal) < host->checkpoint.replay)
         return;
     uint64_t now_ms = io_now_ms(host->io);
-    if (now_ms >= host->checkpoint.retry_ms && is_slice_due(host, now_ms))
-        write_next(host);
+    if (now_ms >= host->checkpoint.retry_ms)
+        write_next(host, now_ms);
 }

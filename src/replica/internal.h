@@ -184,7 +184,7 @@ struct host {
         bool wanted_whole, whole;   /* Not in slices: likewise. */
         uint64_t started, finished; /* Counts. */
         uint64_t replay, floor;
-        uint64_t sliced_bytes, sliced_ms;
+        uint64_t sliced_ms;
         uint64_t retry_ms;
     } checkpoint;
 };

@@ -15,10 +15,18 @@
 #define MAP_BYTES ((size_t)1 << 40)
 /* Well above what half-empty pages and links make of a buffered byte. */
 #define FILE_BYTES_PER_BUFFERED_MAX 8
+#define PAGE_BYTES (4 * KIB)
+/* Hashed keys are strewn over the tree. Only those that agree this far, such as the slots of a
+ * group or the items of a collection, are likely to share a leaf. */
+#define NEIGHBOURS_PREFIX_BYTES 16
 
-/* Frozen entries. NULL lies past the last. */
-struct span {
-    const struct buffered *first, *end;
+/* How far slices have got in the frozen buffer. */
+struct progress {
+    struct buffer_cursor next;
+    size_t passed;
+    struct bytes last_key; /* That was written. */
+    size_t spent_bytes;    /* Of pages dirtied, by estimate. */
+    size_t total_bytes;    /* Likewise, once the first slice has counted them. */
 };
 
 struct store {
@@ -30,15 +38,16 @@ struct store {
     MDB_cursor *cursor;
     struct write_buffer active;
     struct write_buffer frozen;
-    struct span sliced;  /* What slices have written. Empty until the first has. */
+    store_key_test_fn *must_go_last;
+    struct progress sliced;
     uint64_t file_bytes; /* With the hole that a checkpoint adds; 0 between them. */
     uint64_t reusable_bytes;
     struct buffer last_damage;
 
     struct io_worker *worker;
     struct io_job job;
-    struct span spans[2]; /* What the job writes. */
-    bool is_last;
+    size_t slice_pages;      /* 0 if the job is the last commit. */
+    struct progress reached; /* By the job. */
     int job_rc;
     store_written_fn *done;
     void *context;
@@ -115,10 +124,14 @@ static int open_environment(struct store *store, const char *path, bool create)
     int code = mdb_env_create(&store->env);
     if (code == 0)
         code = mdb_env_set_mapsize(store->env, MAP_BYTES);
-    /* Keys are hashes, so reading ahead would only crowd the page cache. */
+    /* Keys are hashes, so reading ahead would only crowd the page cache. A commit syncs its pages
+     * but not its root, so a power cut may undo the latest one, and leaves the tree sound. That
+     * does no harm to a slice, and the last commit is synced again. */
+    unsigned flags = MDB_NOSUBDIR | MDB_NOTLS | MDB_NORDAHEAD | MDB_NOMETASYNC;
     if (code == 0)
-        code = mdb_env_open(store->env, path, MDB_NOSUBDIR | MDB_NOTLS | MDB_NORDAHEAD, 0600);
-    if (code == 0 && create)
+        code = mdb_env_open(store->env, path, flags, 0600);
+    /* Also if it is not new: our predecessor may have been killed before that second sync. */
+    if (code == 0)
         code = mdb_env_sync(store->env, true);
     return code == 0 ? check_not_cut_short(store->env) : tree_error(code);
 }
@@ -193,7 +206,7 @@ void store_erase(struct store *store, struct bytes key)
 
 /* The three layers of a scan, newest first. */
 struct merge {
-    const struct buffered *buffers[2];
+    struct buffer_cursor buffers[2];
     struct tree_walk tree;
     bool descending;
 };
@@ -205,7 +218,7 @@ static bool merge_next_key(const struct merge *merge, struct bytes *key)
     if (found)
         *key = merge->tree.key;
     for (size_t i = 0; i < COUNT_OF(merge->buffers); i++) {
-        const struct buffered *entry = merge->buffers[i];
+        const struct buffered *entry = merge->buffers[i].entry;
         if (entry != NULL &&
             (!found || (bytes_compare(entry->key, *key) < 0) != merge->descending)) {
             *key = entry->key;
@@ -220,11 +233,11 @@ static const struct buffered *merge_take_buffered(struct merge *merge, struct by
 {
     const struct buffered *newest = NULL;
     for (size_t i = 0; i < COUNT_OF(merge->buffers); i++) {
-        const struct buffered *entry = merge->buffers[i];
+        const struct buffered *entry = merge->buffers[i].entry;
         if (entry == NULL || !bytes_equal(entry->key, key))
             continue;
         newest = newest ? newest : entry;
-        merge->buffers[i] = write_buffer_step(entry, merge->descending);
+        write_buffer_step(&merge->buffers[i], merge->descending);
     }
     return newest;
 }
@@ -301,36 +314,85 @@ uint64_t store_reusable_bytes(const struct store *store)
 
 size_t store_buffered_bytes(const struct store *store)
 {
-    return store->active.arena.allocated;
+    return write_buffer_bytes(&store->active);
 }
 
 void store_freeze(struct store *store)
 {
-    INVARIANT(RB_EMPTY(&store->frozen.tree));
+    INVARIANT(store->frozen.root == NULL);
     store->frozen = store->active;
     store->active = (struct write_buffer){0};
+    store->sliced = (struct progress){.next = write_buffer_seek(&store->frozen, BYTES(""), false)};
 }
 
-static int write_spans(struct store *store, MDB_txn *txn)
+double store_sliced_share(const struct store *store)
 {
-    MDB_cursor *cursor;
-    int rc = tree_error(mdb_cursor_open(txn, store->dbi, &cursor));
-    for (size_t i = 0; i < COUNT_OF(store->spans); i++) {
-        const struct buffered *entry = store->spans[i].first;
-        for (; entry != store->spans[i].end && rc == 0; entry = write_buffer_step(entry, false))
-            rc = entry->erased ? tree_erase(cursor, entry->key)
-                               : tree_put(cursor, entry->key, entry->value);
-    }
+    return (double)store->sliced.spent_bytes / (double)MAX(store->sliced.total_bytes, 1);
+}
+
+bool store_is_sliced(const struct store *store)
+{
+    return store->sliced.next.entry == NULL;
+}
+
+static int write_entry(MDB_cursor *cursor, const struct buffered *entry)
+{
+    return entry->erased ? tree_erase(cursor, entry->key)
+                         : tree_put(cursor, entry->key, entry->value);
+}
+
+/* The next entry for a slice, or NULL. */
+static const struct buffered *take_entry(const struct store *store, struct progress *at)
+{
+    const struct buffered *entry;
+    do {
+        if ((entry = at->next.entry) == NULL)
+            return NULL;
+        write_buffer_step(&at->next, false);
+        at->passed++;
+    } while (store->must_go_last(entry->key));
+    bool shares_leaf =
+        at->last_key.len >= NEIGHBOURS_PREFIX_BYTES &&
+        bytes_has_prefix(entry->key, bytes_of(at->last_key.data, NEIGHBOURS_PREFIX_BYTES));
+    at->spent_bytes += MAX(entry->key.len + entry->value.len, shares_leaf ? 0 : PAGE_BYTES);
+    at->last_key = entry->key;
+    return entry;
+}
+
+static int write_slice(struct store *store, MDB_cursor *cursor)
+{
+    struct progress *at = &store->reached;
+    if (at->passed == 0)
+        for (struct progress ahead = *at; take_entry(store, &ahead) != NULL;)
+            at->total_bytes = ahead.spent_bytes;
+    size_t until_bytes = at->spent_bytes + store->slice_pages * PAGE_BYTES;
+    int rc = 0;
+    for (const struct buffered *entry;
+         rc == 0 && at->spent_bytes < until_bytes && (entry = take_entry(store, at)) != NULL;)
+        rc = write_entry(cursor, entry);
     return rc;
 }
 
-static int commit_spans(struct store *store)
+static int write_rest(const struct store *store, MDB_cursor *cursor)
+{
+    struct buffer_cursor at = write_buffer_seek(&store->frozen, BYTES(""), false);
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && at.entry != NULL; i++, write_buffer_step(&at, false))
+        if (i >= store->sliced.passed || store->must_go_last(at.entry->key))
+            rc = write_entry(cursor, at.entry);
+    return rc;
+}
+
+static int commit(struct store *store)
 {
     MDB_txn *txn;
     int rc = tree_error(mdb_txn_begin(store->env, NULL, 0, &txn));
     if (rc < 0)
         return rc;
-    rc = write_spans(store, txn);
+    MDB_cursor *cursor;
+    rc = tree_error(mdb_cursor_open(txn, store->dbi, &cursor));
+    if (rc == 0)
+        rc = store->slice_pages > 0 ? write_slice(store, cursor) : write_rest(store, cursor);
     if (rc < 0) {
         mdb_txn_abort(txn);
         return rc;
@@ -345,7 +407,7 @@ static int commit_spans(struct store *store)
 static int make_room(struct store *store)
 {
     uint64_t room = 2 * committed_bytes(store->env) +
-                    FILE_BYTES_PER_BUFFERED_MAX * store->frozen.arena.allocated + MIB;
+                    FILE_BYTES_PER_BUFFERED_MAX * write_buffer_bytes(&store->frozen) + MIB;
     if (room <= store->file_bytes)
         return 0;
     int rc = resize_file(store->env, room + room / 2);
@@ -358,9 +420,13 @@ static void write_work(struct io_job *job)
     struct store *store = CONTAINER_OF(job, struct store, job);
     store->job_rc = make_room(store);
     if (store->job_rc == 0)
-        store->job_rc = commit_spans(store);
+        store->job_rc = commit(store);
+    if (store->job_rc < 0 || store->slice_pages > 0)
+        return;
+    /* A failed sync may have dropped the root, so it must not pass for a lack of space. */
+    store->job_rc = mdb_env_sync(store->env, true) == 0 ? 0 : ERR_IO;
     /* If this fails, what is left of the hole does no harm. */
-    if (store->job_rc == 0 && store->is_last) {
+    if (store->job_rc == 0) {
         resize_file(store->env, committed_bytes(store->env));
         store->file_bytes = 0;
     }
@@ -373,13 +439,10 @@ static void note_written(struct store *store)
     bool renewed = mdb_txn_renew(store->snapshot) == 0 &&
                    mdb_cursor_renew(store->snapshot, store->cursor) == 0;
     INVARIANT(renewed);
-    if (store->is_last) {
+    store->sliced = store->reached;
+    if (store->slice_pages == 0) {
         measure_reusable(store);
         write_buffer_free(&store->frozen);
-        store->sliced = (struct span){0};
-    } else {
-        store->sliced.first = store->sliced.first ? store->sliced.first : store->spans[0].first;
-        store->sliced.end = store->spans[0].end;
     }
 }
 
@@ -391,40 +454,27 @@ static void write_done(struct io_job *job)
     store->done(store->context, store->job_rc);
 }
 
-static void submit(struct store *store, store_written_fn *done, void *context)
+static void submit(struct store *store, size_t slice_pages, store_written_fn *done, void *context)
 {
     if (store->worker == NULL)
         store->worker = io_worker_new(store->io);
+    store->slice_pages = slice_pages;
+    store->reached = store->sliced;
     store->done = done;
     store->context = context;
     store->job = (struct io_job){.work = write_work, .done = write_done};
     io_worker_submit(store->io, store->worker, &store->job);
 }
 
-bool store_write_slice(struct store *store, struct bytes from, size_t bytes, store_written_fn *done,
-                       void *context)
+void store_write_slice(struct store *store, size_t pages, store_key_test_fn *must_go_last,
+                       store_written_fn *done, void *context)
 {
-    struct span slice;
-    slice.first = slice.end =
-        store->sliced.first ? store->sliced.end : write_buffer_seek(&store->frozen, from, false);
-    for (size_t taken = 0; slice.end != NULL && taken < bytes;) {
-        taken += sizeof *slice.end + slice.end->key.len + slice.end->value.len;
-        slice.end = write_buffer_step(slice.end, false);
-    }
-    if (slice.end == NULL)
-        return false;
-    store->spans[0] = slice;
-    store->spans[1] = (struct span){0};
-    store->is_last = false;
-    submit(store, done, context);
-    return true;
+    INVARIANT(pages > 0);
+    store->must_go_last = must_go_last;
+    submit(store, pages, done, context);
 }
 
 void store_checkpoint(struct store *store, store_written_fn *done, void *context)
 {
-    store->spans[0] =
-        (struct span){write_buffer_seek(&store->frozen, BYTES(""), false), store->sliced.first};
-    store->spans[1] = (struct span){store->sliced.end, NULL};
-    store->is_last = true;
-    submit(store, done, context);
+    submit(store, 0, done, context);
 }

@@ -120,6 +120,13 @@ uint64_t wal_position_back(const struct wal *wal, uint64_t bytes)
     return back + 1 < segment ? position_of(segment - back, 0) : 0;
 }
 
+uint64_t wal_bytes_since(const struct wal *wal, uint64_t position)
+{
+    uint64_t segments = segment_of(wal->end) - segment_of(position);
+    uint64_t end = segments * wal->config.segment_bytes + offset_of(wal->end);
+    return end - MIN(end, offset_of(position));
+}
+
 void wal_release(struct wal *wal, uint64_t position)
 {
     wal->first_needed = MAX(wal->first_needed, segment_of(position));

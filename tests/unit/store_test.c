@@ -93,7 +93,6 @@ struct model {
         SLICING,
         FINISHING
     } stage;
-    size_t first_sliced;
 };
 
 static size_t near_a_piece_edge(struct prng *prng)
@@ -214,10 +213,19 @@ static void check_everything(const struct model *model)
     check_scan(model, (struct store_range){BYTES(""), model->beyond_all, true}, SIZE_MAX);
 }
 
+static bool must_go_last(struct bytes key)
+{
+    return key.len % 3 == 0;
+}
+
 static bool start_slice(struct model *model)
 {
-    return store_write_slice(model->fixture->store, model->keys[model->first_sliced],
-                             prng_between(&model->prng, 1, 20000), on_checkpoint, model->fixture);
+    struct store *store = model->fixture->store;
+    if (store_is_sliced(store))
+        return false;
+    store_write_slice(store, prng_between(&model->prng, 1, 8), must_go_last, on_checkpoint,
+                      model->fixture);
+    return true;
 }
 
 /* From one call to the next, reads and writes run alongside the worker. */
@@ -229,7 +237,6 @@ static void advance_checkpoint(struct model *model)
         store_freeze(model->fixture->store);
         assert_int_equal(store_buffered_bytes(model->fixture->store), 0);
         model->frozen = model->current;
-        model->first_sliced = prng_between(&model->prng, 0, model->key_count - 1);
     }
     if (model->stage == FINISHING) {
         model->durable = model->frozen;
@@ -243,10 +250,12 @@ static void advance_checkpoint(struct model *model)
     check_everything(model);
 }
 
-/* Slices have written the first of their keys, and nothing before those. */
+/* Slices have written the first of their keys, and none that must go last. */
 static void expect_slices(struct model *model)
 {
-    for (size_t i = model->first_sliced; i < model->key_count; i++) {
+    for (size_t i = 0; i < model->key_count; i++) {
+        if (must_go_last(model->keys[i]))
+            continue;
         struct bytes value = {0};
         struct bytes frozen = model->frozen.values[i];
         bool found = store_get(model->fixture->store, model->keys[i], &value) == 0;
@@ -310,6 +319,96 @@ static void agrees_with_a_model(void **state)
     }
 }
 
+static bool count_visit(void *context, struct bytes key, struct bytes value)
+{
+    ++*(size_t *)context;
+    return true;
+}
+
+#define MANY 40000
+
+struct numbered_key {
+    uint8_t bytes[40];
+    size_t len;
+};
+
+/* They sort by number. Odd hundreds differ only past what the buffer's nodes hold of a key. */
+static struct numbered_key numbered_key(uint32_t number)
+{
+    struct numbered_key key = {.len = number / 100 % 2 ? sizeof key.bytes : 8};
+    store_be32(key.bytes, number / 100);
+    store_be32(key.bytes + key.len - 4, number % 100);
+    return key;
+}
+
+static bool note_number(void *context, struct bytes key, struct bytes value)
+{
+    *(uint32_t *)context = load_be32(value.data);
+    return false;
+}
+
+static uint32_t first_number(struct store *store, struct store_range range)
+{
+    uint32_t number = UINT32_MAX;
+    assert_int_equal(store_scan(store, range, note_number, &number), 0);
+    return number;
+}
+
+static void a_large_buffer_finds_every_key_and_its_neighbours(void **state)
+{
+    struct store *store = ((struct fixture *)*state)->store;
+    static const uint32_t strides[] = {7919, MANY - 1, 1};
+    for (size_t pass = 0; pass < COUNT_OF(strides); pass++) {
+        /* Each pass brings a third of the keys, in an order of its own, and repeats the earlier. */
+        for (uint32_t i = 0, number = 0; i < MANY; i++, number = (number + strides[pass]) % MANY) {
+            struct numbered_key key = numbered_key(number);
+            uint8_t value[4];
+            store_be32(value, number);
+            if (number % COUNT_OF(strides) <= pass)
+                store_put(store, bytes_of(key.bytes, key.len), bytes_of(value, sizeof value));
+        }
+    }
+    for (uint32_t number = 0; number < MANY; number++) {
+        struct numbered_key made = numbered_key(number);
+        struct bytes key = bytes_of(made.bytes, made.len);
+        struct bytes value;
+        assert_int_equal(store_get(store, key, &value), 0);
+        assert_int_equal(load_be32(value.data), number);
+        assert_int_equal(first_number(store, (struct store_range){key, BYTES("z"), false}), number);
+        assert_int_equal(first_number(store, (struct store_range){BYTES(""), key, true}),
+                         (uint32_t)(number - 1));
+    }
+    for (int descending = 0; descending < 2; descending++) {
+        size_t visits = 0;
+        struct store_range all = {BYTES(""), BYTES("z"), descending};
+        assert_int_equal(store_scan(store, all, count_visit, &visits), 0);
+        assert_int_equal(visits, MANY);
+    }
+}
+
+static bool none(struct bytes key)
+{
+    return false;
+}
+
+static void a_slice_takes_more_of_the_keys_that_share_a_leaf(void **state)
+{
+    struct fixture *fixture = *state;
+    for (uint32_t number = 0; number < 200; number++) {
+        struct numbered_key key = numbered_key(number);
+        store_put(fixture->store, bytes_of(key.bytes, key.len), BYTES(""));
+    }
+    store_freeze(fixture->store);
+    /* A page for each of the first hundred, and two for all the rest. */
+    size_t slices = 0;
+    for (; !store_is_sliced(fixture->store); slices++) {
+        assert_int_equal((int)(store_sliced_share(fixture->store) * 102 + 0.5), 10 * slices);
+        store_write_slice(fixture->store, 10, none, on_checkpoint, fixture);
+        await_checkpoint(fixture);
+    }
+    assert_int_equal(slices, 11);
+}
+
 /* Checkpoints three keys, and then changes one bit of `victim` in the file. */
 static void damage(struct fixture *fixture, struct bytes victim)
 {
@@ -324,12 +423,6 @@ static void damage(struct fixture *fixture, struct bytes victim)
     file_flip_bit(fixture->file.text, (size_t)(found - file.data) + victim.len - 1);
     buffer_free(&file);
     assert_int_equal(reopen(fixture), 0);
-}
-
-static bool count_visit(void *context, struct bytes key, struct bytes value)
-{
-    ++*(size_t *)context;
-    return true;
 }
 
 static void a_damaged_value_is_reported_until_overwritten(void **state)
@@ -409,6 +502,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(agrees_with_a_model),
+        TEST(a_large_buffer_finds_every_key_and_its_neighbours),
+        TEST(a_slice_takes_more_of_the_keys_that_share_a_leaf),
         TEST(a_damaged_value_is_reported_until_overwritten),
         TEST(a_damaged_key_does_not_pass_for_another),
         TEST(a_missing_or_emptied_file_is_damage),

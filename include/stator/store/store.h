@@ -52,11 +52,16 @@ size_t store_buffered_bytes(const struct store *store);
 void store_freeze(struct store *store);
 
 typedef void store_written_fn(void *context, int rc);
+/* Called on a worker. All the slices of a checkpoint take the same one. */
+typedef bool store_key_test_fn(struct bytes key);
 
-/* Writes the next `bytes` of the frozen keys from `from` on, in a transaction of their own, on a
- * worker. False, and `done` never runs, if no more than that is left of them. */
-bool store_write_slice(struct store *store, struct bytes from, size_t bytes, store_written_fn *done,
-                       void *context);
+/* Writes the next frozen keys that need not go last, enough to dirty about `pages`, in a
+ * transaction of their own, on a worker. A power cut may undo the latest slice. */
+void store_write_slice(struct store *store, size_t pages, store_key_test_fn *must_go_last,
+                       store_written_fn *done, void *context);
+/* How much of their work slices have done, from 0 to 1. */
+double store_sliced_share(const struct store *store);
+bool store_is_sliced(const struct store *store);
 /* Writes all that slices have not, in one transaction, on a worker. After a failure, here or in a
  * slice, those keys stay frozen, to be tried again. */
 void store_checkpoint(struct store *store, store_written_fn *done, void *context);

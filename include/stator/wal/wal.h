@@ -47,6 +47,8 @@ bool wal_conclude(struct wal *wal);
 uint64_t wal_segment_start(uint64_t position);
 /* The start of the oldest segment that lies within `bytes` of the end; 0 if all do. */
 uint64_t wal_position_back(const struct wal *wal, uint64_t bytes);
+/* About how much was appended after `position`. */
+uint64_t wal_bytes_since(const struct wal *wal, uint64_t position);
 /* Gives up the segments that lie wholly below `position`. */
 void wal_release(struct wal *wal, uint64_t position);
 
