@@ -12,24 +12,25 @@
 #define QUIET_MS 50
 #define IDLE_MS 2000
 /* Slices grow as they fall behind: a small one delays the WAL least, and a large one spends least
- * on branch pages and syncs. The last size is for a whole checkpoint of arrears. */
+ * on branch pages and syncs. */
 #define SLICE_PAGES_MIN 32
 #define SLICE_PAGES_UNHINDERED 256
-#define SLICE_PAGES_MAX 1024
+#define SLICE_PAGES_MAX 512
 #define CHECKPOINT_KB_PER_SLICE_PAGE 16
-/* Of a checkpoint, for each share of the next one that builds up meanwhile. */
-#define PACE 1.1
+/* The share of a checkpoint by which they may fall behind before writers wait for them. */
+#define ARREARS_MAX 0.25
 #define SLICE_EVERY_MS_MAX 100
 
 bool checkpoint_is_behind(const struct host *host)
 {
-    return store_buffered_bytes(host->store) >= 2 * host->settings->checkpoint_kb * KIB;
+    return (double)store_unwritten_bytes(host->store) >=
+           (1 + ARREARS_MAX) * (double)(host->settings->checkpoint_kb * KIB);
 }
 
 /* Small batches fill the WAL faster than the buffer, and it is the WAL that a restart reads. */
 uint64_t checkpoint_wal_bytes_max(const struct host *host)
 {
-    return 4 * host->settings->checkpoint_kb * KIB;
+    return 3 * host->settings->checkpoint_kb * KIB;
 }
 
 static bool wal_has_grown_by(const struct host *host, uint64_t bytes)
@@ -152,6 +153,7 @@ static void on_slice_written(void *context, int rc)
         return;
     host->checkpoint.state = CHECKPOINT_WAITING;
     host->checkpoint.sliced_ms = io_now_ms(host->io);
+    host_deliver_syncs(host);
     io_timer_soon(&host->flush);
 }
 
@@ -163,6 +165,7 @@ static void on_written(void *context, int rc)
     host->checkpoint.state = CHECKPOINT_IDLE;
     host->checkpoint.finished++;
     wal_release(host->wal, host->checkpoint.floor);
+    host_deliver_syncs(host);
     io_timer_soon(&host->flush);
 }
 
@@ -173,26 +176,31 @@ static double arrears(const struct host *host)
         (double)store_buffered_bytes(host->store) / (double)(host->settings->checkpoint_kb * KIB);
     double logged = (double)wal_bytes_since(host->wal, host->checkpoint.replay) /
                     (double)checkpoint_wal_bytes_max(host);
-    return PACE * MAX(buffered, logged) - store_sliced_share(host->store);
+    return MAX(buffered, logged) - store_sliced_share(host->store);
 }
 
 static bool is_urgent(const struct host *host)
 {
     return host->checkpoint.wanted || host->checkpoint.awaited || host->stop_by_ms != 0 ||
-           map_count(&host->erasures) > 0;
+           map_count(&host->erasures) > 0 || checkpoint_is_behind(host) ||
+           host_is_short_of_space(host);
+}
+
+/* A sync that a slice has held up must not pass for quiet. */
+static bool is_quiet(const struct host *host, uint64_t now_ms)
+{
+    return wal_durable(host->wal) >= wal_end(host->wal) &&
+           now_ms - MAX(host->synced_ms, host->checkpoint.read_ms) >= QUIET_MS;
 }
 
 /* 0 if none is due yet. */
 static size_t next_slice_pages(const struct host *host, uint64_t now_ms)
 {
-    /* A sync that a slice has held up must not pass for quiet. */
-    bool quiet =
-        wal_durable(host->wal) >= wal_end(host->wal) && now_ms - host->synced_ms >= QUIET_MS;
-    bool unhindered = quiet || is_urgent(host);
+    bool unhindered = is_quiet(host, now_ms) || is_urgent(host);
     double behind = arrears(host);
     if (!unhindered && behind < 0 && now_ms - host->checkpoint.sliced_ms < SLICE_EVERY_MS_MAX)
         return 0;
-    size_t pages = (size_t)(MIN(MAX(behind, 0), 1) * SLICE_PAGES_MAX);
+    size_t pages = (size_t)(MIN(MAX(behind, 0) / ARREARS_MAX, 1) * SLICE_PAGES_MAX);
     pages = MAX(pages, unhindered ? SLICE_PAGES_UNHINDERED : SLICE_PAGES_MIN);
     return MIN(pages, 1 + host->settings->checkpoint_kb / CHECKPOINT_KB_PER_SLICE_PAGE);
 }
@@ -232,6 +240,9 @@ void checkpoint_advance(struct host *host)
         wal_durable(host->wal) < host->checkpoint.replay)
         return;
     uint64_t now_ms = io_now_ms(host->io);
+    if (host->was_read)
+        host->checkpoint.read_ms = now_ms;
+    host->was_read = false;
     if (now_ms >= host->checkpoint.retry_ms)
         write_next(host, now_ms);
 }

@@ -174,6 +174,7 @@ struct host {
     uint64_t usual_reusable_bytes; /* In LMDB, when the disk last had its whole reserve. */
     uint64_t stop_by_ms;           /* 0 unless stopping. */
 
+    bool was_read; /* Since a checkpoint last looked. */
     struct {
         enum {
             CHECKPOINT_IDLE,
@@ -184,7 +185,7 @@ struct host {
         bool wanted_whole, whole;   /* Not in slices: likewise. */
         uint64_t started, finished; /* Counts. */
         uint64_t replay, floor;
-        uint64_t sliced_ms;
+        uint64_t sliced_ms, read_ms;
         uint64_t retry_ms;
     } checkpoint;
 };

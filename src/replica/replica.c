@@ -342,6 +342,7 @@ bool replica_hand_over(struct replica *replica, uint64_t node)
 
 int replica_get(struct replica *replica, struct bytes key, struct bytes *value)
 {
+    replica->host->was_read = true;
     return repair_forbids(replica, key, key)
                ? ERR_CORRUPT
                : repair_check_read(replica, store_get(replica->host->store, key, value));
@@ -350,6 +351,7 @@ int replica_get(struct replica *replica, struct bytes key, struct bytes *value)
 int replica_scan(struct replica *replica, struct store_range range, store_visit_fn visit,
                  void *context)
 {
+    replica->host->was_read = true;
     return repair_forbids(replica, range.start, range.end)
                ? ERR_CORRUPT
                : repair_check_read(replica,

@@ -38,6 +38,7 @@ struct store {
     MDB_cursor *cursor;
     struct write_buffer active;
     struct write_buffer frozen;
+    size_t frozen_bytes; /* Before any slice. */
     store_key_test_fn *must_go_last;
     struct progress sliced;
     uint64_t file_bytes; /* With the hole that a checkpoint adds; 0 between them. */
@@ -184,7 +185,7 @@ int store_get(struct store *store, struct bytes key, struct bytes *value)
     const struct buffered *entry = write_buffer_find(&store->active, key);
     if (entry == NULL)
         entry = write_buffer_find(&store->frozen, key);
-    if (entry == NULL)
+    if (entry == NULL || entry->released)
         return note_damage(store, key, tree_get(store->cursor, key, value));
     if (entry->erased)
         return ERR_NOT_FOUND;
@@ -260,12 +261,14 @@ static int scan(struct store *store, struct store_range range, bool with_values,
     struct bytes key = from;
     while (rc == 0 && merge_next_key(&merge, &key) && bytes_within(key, range.start, range.end)) {
         const struct buffered *entry = merge_take_buffered(&merge, key);
+        bool is_in_tree = !merge.tree.ended && bytes_equal(merge.tree.key, key);
         struct bytes value = entry ? entry->value : BYTES("");
-        if (entry == NULL && with_values && (rc = tree_walk_value(&merge.tree, &value)) < 0)
+        if (with_values && (entry == NULL || entry->released) &&
+            (rc = is_in_tree ? tree_walk_value(&merge.tree, &value) : ERR_CORRUPT) < 0)
             break;
         if ((entry == NULL || !entry->erased) && !visit(context, key, value))
             break;
-        if (!merge.tree.ended && bytes_equal(merge.tree.key, key))
+        if (is_in_tree)
             rc = tree_walk_step(&merge.tree);
     }
     note_damage(store, key, rc);
@@ -321,6 +324,7 @@ void store_freeze(struct store *store)
 {
     INVARIANT(store->frozen.root == NULL);
     store->frozen = store->active;
+    store->frozen_bytes = write_buffer_bytes(&store->frozen);
     store->active = (struct write_buffer){0};
     store->sliced = (struct progress){.next = write_buffer_seek(&store->frozen, BYTES(""), false)};
 }
@@ -328,6 +332,12 @@ void store_freeze(struct store *store)
 double store_sliced_share(const struct store *store)
 {
     return (double)store->sliced.spent_bytes / (double)MAX(store->sliced.total_bytes, 1);
+}
+
+size_t store_unwritten_bytes(const struct store *store)
+{
+    return store_buffered_bytes(store) +
+           (size_t)((double)store->frozen_bytes * (1 - store_sliced_share(store)));
 }
 
 bool store_is_sliced(const struct store *store)
@@ -406,8 +416,8 @@ static int commit(struct store *store)
  * the file system's journal, so it grows by enough for the slices to come. */
 static int make_room(struct store *store)
 {
-    uint64_t room = 2 * committed_bytes(store->env) +
-                    FILE_BYTES_PER_BUFFERED_MAX * write_buffer_bytes(&store->frozen) + MIB;
+    uint64_t room =
+        2 * committed_bytes(store->env) + FILE_BYTES_PER_BUFFERED_MAX * store->frozen_bytes + MIB;
     if (room <= store->file_bytes)
         return 0;
     int rc = resize_file(store->env, room + room / 2);
@@ -439,10 +449,15 @@ static void note_written(struct store *store)
     bool renewed = mdb_txn_renew(store->snapshot) == 0 &&
                    mdb_cursor_renew(store->snapshot, store->cursor) == 0;
     INVARIANT(renewed);
+    for (struct buffer_cursor *at = &store->sliced.next; at->entry != store->reached.next.entry;
+         write_buffer_step(at, false))
+        if (!store->must_go_last(at->entry->key))
+            write_buffer_release(&store->frozen, at->entry);
     store->sliced = store->reached;
     if (store->slice_pages == 0) {
         measure_reusable(store);
         write_buffer_free(&store->frozen);
+        store->frozen_bytes = 0;
     }
 }
 

@@ -2,7 +2,10 @@
  * misses the cache at every level, which came to a sixth of a storage node's time. */
 #include "write_buffer.h"
 
+#include "stator/base/memory.h"
+
 #define SLOTS 32
+#define ARENA_VALUE_BYTES_MAX 64
 /* Enough to tell apart a table's item collections, or a group's slots. */
 #define HEAD_WORDS 3
 
@@ -25,30 +28,24 @@ struct probe {
     struct bytes key;
 };
 
-struct spare_room {
-    struct spare_room *next;
-};
+static void give_up_room(struct write_buffer *buffer, struct buffered *entry)
+{
+    if (!entry->owns_value)
+        return;
+    free((void *)entry->value.data);
+    buffer->owned_bytes -= entry->capacity;
+    entry->value = BYTES("");
+    entry->capacity = 0;
+    entry->owns_value = false;
+}
 
 static void make_room(struct write_buffer *buffer, struct buffered *entry, size_t len)
 {
-    size_t class = howmany(len, SPARE_CLASS_BYTES);
-    struct spare_room *spare = class < SPARE_CLASSES ? buffer->spare[class] : NULL;
-    entry->capacity = (uint32_t)(class * SPARE_CLASS_BYTES);
-    entry->value.data = spare ? (void *)spare : arena_alloc(&buffer->entries, entry->capacity);
-    if (spare != NULL)
-        buffer->spare[class] = spare->next;
-}
-
-static void give_up_room(struct write_buffer *buffer, struct buffered *entry)
-{
-    size_t class = entry->capacity / SPARE_CLASS_BYTES;
-    if (class == 0 || class >= SPARE_CLASSES)
-        return;
-    struct spare_room *spare = (void *)entry->value.data;
-    spare->next = buffer->spare[class];
-    buffer->spare[class] = spare;
-    entry->value.data = NULL;
-    entry->capacity = 0;
+    give_up_room(buffer, entry);
+    entry->owns_value = len > ARENA_VALUE_BYTES_MAX;
+    entry->value.data = entry->owns_value ? memory_alloc(len) : arena_alloc(&buffer->entries, len);
+    entry->capacity = (uint32_t)len;
+    buffer->owned_bytes += entry->owns_value ? len : 0;
 }
 
 static struct probe probe_of(struct bytes key)
@@ -230,13 +227,22 @@ void write_buffer_step(struct buffer_cursor *cursor, bool descending)
     *cursor = beside(cursor->leaf, cursor->index + !descending, descending);
 }
 
+void write_buffer_release(struct write_buffer *buffer, struct buffered *entry)
+{
+    entry->released |= entry->owns_value;
+    give_up_room(buffer, entry);
+}
+
 size_t write_buffer_bytes(const struct write_buffer *buffer)
 {
-    return buffer->nodes.allocated + buffer->entries.allocated;
+    return buffer->nodes.allocated + buffer->entries.allocated + buffer->owned_bytes;
 }
 
 void write_buffer_free(struct write_buffer *buffer)
 {
+    for (struct buffer_cursor at = write_buffer_seek(buffer, BYTES(""), false);
+         buffer->owned_bytes > 0; write_buffer_step(&at, false))
+        give_up_room(buffer, at.entry);
     arena_free(&buffer->nodes);
     arena_free(&buffer->entries);
     *buffer = (struct write_buffer){0};

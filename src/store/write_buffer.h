@@ -4,14 +4,13 @@
 
 #include "stator/base/arena.h"
 
-#define SPARE_CLASS_BYTES 64
-#define SPARE_CLASSES 256
-
 struct buffered {
     struct bytes key;
     struct bytes value;
     uint32_t capacity;
+    bool owns_value; /* Or it lies in the arena. */
     bool erased;
+    bool released; /* Its value is gone, and must be read from elsewhere. */
 };
 
 struct write_buffer {
@@ -19,13 +18,12 @@ struct write_buffer {
     size_t height;      /* Of branches above the leaves. */
     struct arena nodes; /* Apart from the entries, so that a search touches few pages. */
     struct arena entries;
-    /* Lists of the room that erased values have left, by size. A feed erases all that it writes. */
-    struct spare_room *spare[SPARE_CLASSES];
+    size_t owned_bytes;
 };
 
 /* It lasts until the next write. */
 struct buffer_cursor {
-    const struct buffered *entry; /* NULL past either end. */
+    struct buffered *entry; /* NULL past either end. */
     const struct buffer_node *leaf;
     size_t index;
 };
@@ -37,5 +35,7 @@ const struct buffered *write_buffer_find(const struct write_buffer *buffer, stru
 struct buffer_cursor write_buffer_seek(const struct write_buffer *buffer, struct bytes key,
                                        bool descending);
 void write_buffer_step(struct buffer_cursor *cursor, bool descending);
+/* Frees its value, if that is large enough to have memory of its own. */
+void write_buffer_release(struct write_buffer *buffer, struct buffered *entry);
 size_t write_buffer_bytes(const struct write_buffer *buffer);
 void write_buffer_free(struct write_buffer *buffer);

@@ -81,7 +81,7 @@ enum settings_reader {
     NUMBER(disk_stall_ms, FOR_REPLICAS, 5000, 100, 600000, "A node whose sync takes longer gives up leading") \
     NUMBER(request_window_s, FOR_STORAGE, 30, 1, 3600, "How long a write's outcome is kept, so that a retry is not applied again") \
     NUMBER(token_window_s, FOR_STORAGE, 600, 1, 86400, "How long a transaction's ClientRequestToken holds") \
-    NUMBER(checkpoint_kb, FOR_REPLICAS, 32768, 4, 1048576, "Size of the write buffer at which a checkpoint starts") \
+    NUMBER(checkpoint_kb, FOR_REPLICAS, 65536, 4, 1048576, "Size of the write buffer at which a checkpoint starts") \
     NUMBER(wal_segment_kb, FOR_REPLICAS, 8192, 16, 1048576, "Size of a WAL segment") \
     NUMBER(wal_keep_kb, FOR_REPLICAS, 524288, 0, 1073741824, "WAL kept for a lagging replica; past this it gets a copy") \
     NUMBER(copy_kb_per_s, FOR_REPLICAS, 51200, 16, 1073741824, "Rate at which a node takes in copies") \

@@ -48,6 +48,8 @@ struct bytes store_last_damage(const struct store *store);
 uint64_t store_reusable_bytes(const struct store *store);
 /* Memory taken by the writes since the last store_freeze. */
 size_t store_buffered_bytes(const struct store *store);
+/* That, and the share of the frozen ones that slices have yet to write and free. */
+size_t store_unwritten_bytes(const struct store *store);
 /* Sets the buffer aside for a checkpoint and starts a new one. One checkpoint runs at a time. */
 void store_freeze(struct store *store);
 
