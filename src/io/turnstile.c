@@ -9,10 +9,12 @@
 #define SHARED_MS 2000
 #define LONG_TURN_MS 3
 #define WINDOW_MIN 32
+/* Of this many that start from a long queue, one is the oldest. */
+#define STARTS_PER_OLDEST 3
 
 struct waiter {
-    STAILQ_ENTRY(waiter) link;
-    uint64_t until_ms;
+    TAILQ_ENTRY(waiter) link;
+    uint64_t since_ms;
     size_t bytes;
     alignas(max_align_t) uint8_t ticket[];
 };
@@ -22,10 +24,11 @@ struct turnstile_lane {
     uint64_t number;
     struct turnstile *turnstile;
     TAILQ_ENTRY(turnstile_lane) link;
-    STAILQ_HEAD(, waiter) waiters;
+    TAILQ_HEAD(waiters, waiter) waiters;
     size_t count, bytes;
     uint64_t turn, work; /* What it did in the last turn in which it did anything. */
     uint64_t held, window;
+    uint64_t long_queue_starts;
 };
 
 struct turnstile {
@@ -53,23 +56,40 @@ static bool may_start(const struct turnstile_lane *lane)
            (lane->turn != io_turn(turnstile->io) || lane->work < turnstile->share);
 }
 
+static uint64_t first_deadline_ms(const struct turnstile_lane *lane)
+{
+    return TAILQ_FIRST(&lane->waiters)->since_ms + lane->turnstile->config.wait_ms_max;
+}
+
+static struct waiter *next_to_start(struct turnstile_lane *lane, uint64_t now_ms)
+{
+    struct waiter *oldest = TAILQ_FIRST(&lane->waiters);
+    uint64_t long_wait_ms = lane->turnstile->config.long_wait_ms;
+    bool is_long = long_wait_ms != 0 && now_ms - oldest->since_ms >= long_wait_ms;
+    return is_long && ++lane->long_queue_starts % STARTS_PER_OLDEST != 0
+               ? TAILQ_LAST(&lane->waiters, waiters)
+               : oldest;
+}
+
 static void serve_lane(struct turnstile_lane *lane, uint64_t now_ms)
 {
     struct turnstile *turnstile = lane->turnstile;
     const struct turnstile_config *config = &turnstile->config;
-    for (struct waiter *first; (first = STAILQ_FIRST(&lane->waiters)) != NULL;) {
-        bool waited_out = now_ms >= first->until_ms;
+    while (lane->count > 0) {
+        bool waited_out = now_ms >= first_deadline_ms(lane);
         if (!waited_out && !may_start(lane))
             return;
-        STAILQ_REMOVE_HEAD(&lane->waiters, link);
+        struct waiter *waiter =
+            waited_out ? TAILQ_FIRST(&lane->waiters) : next_to_start(lane, now_ms);
+        TAILQ_REMOVE(&lane->waiters, waiter, link);
         if (--lane->count == 0)
             TAILQ_REMOVE(&turnstile->backed_up, lane, link);
-        lane->bytes -= first->bytes;
+        lane->bytes -= waiter->bytes;
         turnstile->count--;
-        turnstile->bytes -= first->bytes;
+        turnstile->bytes -= waiter->bytes;
         (waited_out ? config->on_waited_out : config->on_turn)(config->context, lane,
-                                                               first->ticket);
-        free(first);
+                                                               waiter->ticket);
+        free(waiter);
     }
 }
 
@@ -96,7 +116,7 @@ static void serve(void *context)
     }
     uint64_t due_ms = UINT64_MAX;
     TAILQ_FOREACH (lane, &turnstile->backed_up, link)
-        due_ms = MIN(due_ms, is_held_up(lane) ? STAILQ_FIRST(&lane->waiters)->until_ms : now_ms);
+        due_ms = MIN(due_ms, is_held_up(lane) ? first_deadline_ms(lane) : now_ms);
     if (due_ms == now_ms) {
         turnstile->yielded_turn = io_turn(turnstile->io);
         turnstile->yielded_ms = now_ms;
@@ -120,8 +140,8 @@ void turnstile_free(struct turnstile *turnstile)
     if (turnstile == NULL)
         return;
     for (struct turnstile_lane *lane; (lane = map_pop(&turnstile->lanes)) != NULL; free(lane)) {
-        for (struct waiter *first = STAILQ_FIRST(&lane->waiters), *next; first; first = next) {
-            next = STAILQ_NEXT(first, link);
+        for (struct waiter *first = TAILQ_FIRST(&lane->waiters), *next; first; first = next) {
+            next = TAILQ_NEXT(first, link);
             free(first);
         }
     }
@@ -140,7 +160,7 @@ static struct turnstile_lane *lane_of(struct turnstile *turnstile, uint64_t numb
     if (lane == NULL) {
         lane = NEW(struct turnstile_lane);
         *lane = (struct turnstile_lane){.number = number, .turnstile = turnstile};
-        STAILQ_INIT(&lane->waiters);
+        TAILQ_INIT(&lane->waiters);
         map_add_id(&turnstile->lanes, &lane->by_number, &lane->number);
     }
     return lane;
@@ -177,9 +197,9 @@ void *turnstile_wait(struct turnstile_lane *lane, size_t size, size_t bytes)
         lane->bytes + turnstile->bytes + bytes > config->bytes_max)
         return NULL;
     struct waiter *waiter = memory_alloc(sizeof *waiter + size);
-    waiter->until_ms = io_now_ms(turnstile->io) + config->wait_ms_max;
+    waiter->since_ms = io_now_ms(turnstile->io);
     waiter->bytes = bytes;
-    STAILQ_INSERT_TAIL(&lane->waiters, waiter, link);
+    TAILQ_INSERT_TAIL(&lane->waiters, waiter, link);
     if (lane->count++ == 0) {
         TAILQ_INSERT_TAIL(&turnstile->backed_up, lane, link);
         io_timer_soon(&turnstile->timer);

@@ -14,6 +14,9 @@
 #define LONE_SHARE 256
 #define WORK_BYTES (4 * KIB)
 #define WAITING_MAX 8192
+/* Past this, Linux acknowledges a request in a packet of its own, and the connection has left the
+ * CPU's caches. Such a request costs half as much again. */
+#define LONG_WAIT_MS 40
 /* The longest ARN that DynamoDB takes for a table's name. */
 #define NAME_BYTES_MAX 1024
 
@@ -165,6 +168,7 @@ struct gate *gate_new(struct router *router, gate_serve_fn *serve)
         .lone_share = LONE_SHARE,
         .held_max = settings->table_in_flight,
         .wait_ms_max = MIN(settings->queue_wait_ms, settings->request_timeout_ms),
+        .long_wait_ms = LONG_WAIT_MS,
         .count_max = WAITING_MAX,
         .bytes_max = settings->http_buffer_mb * MIB / 2,
         .on_turn = on_turn,

@@ -137,7 +137,8 @@ void intake_start(struct storage *storage)
         .share = SHARE,
         .lone_share = LONE_SHARE,
         .held_max = PREFETCHING_MAX,
-        .wait_ms_max = storage->settings->queue_wait_ms,
+        /* By default, well within the time for which a router listens to one attempt. */
+        .wait_ms_max = howmany(storage->settings->queue_wait_ms, 3),
         .count_max = WAITING_MAX,
         .bytes_max = WAITING_BYTES_MAX,
         .on_turn = on_turn,

@@ -69,7 +69,7 @@ enum settings_reader {
     NUMBER(job_history_s, FOR_AUTOADMIN, 7776000, 1, 315360000, "How long the record of a job that has ended is kept") \
     TEXT(limits, FOR_ALL, "aws", "aws|hardware", "Enforce DynamoDB's throughput limits, or lift them") \
     NUMBER(request_timeout_ms, FOR_ROUTER, 5000, 100, 60000, "How long a request is held and retried before it fails") \
-    NUMBER(queue_wait_ms, FOR_ROUTER | FOR_STORAGE, 200, 1, 60000, "How long a request may wait for its table's turn before it is throttled") \
+    NUMBER(queue_wait_ms, FOR_ROUTER | FOR_STORAGE, 600, 1, 60000, "How long a request may wait for its table's turn before it is throttled; a third of this at a storage node") \
     NUMBER(table_in_flight, FOR_ROUTER, 512, 1, 1000000, "Requests and batch items of one table that a router has under way at once") \
     NUMBER(http_connections, FOR_ROUTER, 16384, 1, 1000000, "Connections that a router serves at once") \
     NUMBER(http_buffer_mb, FOR_ROUTER, 512, 32, 1048576, "Requests and unsent responses that a router holds before it refuses large bodies") \

@@ -2,7 +2,7 @@
  *
  * In each turn a lane may start a fixed share of work, so a request in a quiet lane starts at once
  * and its answer leaves a short turn later, however much its neighbours have sent. The rest waits
- * in its own lane, in order, for a bounded time. A lane may take only as much room as it leaves
+ * in its own lane, for a bounded time. A lane may take only as much room as it leaves
  * free, so one that floods fills half, and the others still get in. */
 #pragma once
 
@@ -22,6 +22,9 @@ struct turnstile_config {
     uint64_t lone_share; /* Otherwise: long turns make large batches, and delay nobody else. */
     uint64_t held_max;   /* A lane that holds this much starts nothing. */
     uint64_t wait_ms_max;
+    /* Once the oldest has waited this long, most starts go to the newest, so that only some
+     * requests are slow and not all. 0 for never. */
+    uint64_t long_wait_ms;
     size_t count_max, bytes_max; /* Of all that waits. */
     turnstile_fn *on_turn;
     turnstile_fn *on_waited_out;
