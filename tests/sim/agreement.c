@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "cluster.h"
 #include "faults.h"
 #include "stator/catalog/keys.h"
 #include "stator/item/key.h"
@@ -59,7 +60,7 @@ static bool is_healed(const Pb__FleetReply *fleet, const Pb__Route *route)
         const Pb__Node *node = node_of(fleet, member->node);
         if (node == NULL || !node->up || member->learner || member->log_only || !member->whole)
             return false;
-        zones |= 1U << (node->az[0] - 'a');
+        zones |= 1U << (node->az[0] - 'a') % MEMBERS;
     }
     for (size_t i = 0; i < route->n_strays; i++)
         if (node_of(fleet, route->strays[i]) != NULL && node_of(fleet, route->strays[i])->up)
@@ -122,16 +123,30 @@ static bool is_held_by_the_living(const Pb__FleetReply *fleet, const Pb__Route *
     return false;
 }
 
-static bool all_have_converged(struct inspector *inspector, enum agreement agreement)
+/* The part of the world that is checked. */
+struct scope {
+    size_t region;
+    const char *const *tables; /* These must be there. */
+    size_t table_count;
+};
+
+static const Pb__FleetReply *ask_for_fleet(struct inspector *inspector, size_t region)
 {
-    struct world *world = inspector->process->world;
+    const struct process *daemon;
+    do
+        daemon = faults_pick(inspector->process->world, &metadata_daemon);
+    while (cluster_region_of(daemon) != region);
     Pb__FleetRequest request = PB__FLEET_REQUEST__INIT;
     request.with_ended = request.leader_only = true;
-    const Pb__FleetReply *fleet =
-        inspector_ask(inspector, inspector_peer(inspector, faults_pick(world, &metadata_daemon)),
-                      RPC_FLEET, &request.base);
-    for (size_t i = 0; i < COUNT_OF(lasting_tables); i++)
-        if (fleet == NULL || fleet->more || !is_covered(fleet, lasting_tables[i]))
+    return inspector_ask(inspector, inspector_peer(inspector, daemon), RPC_FLEET, &request.base);
+}
+
+static bool all_have_converged(struct inspector *inspector, const Pb__FleetReply *fleet,
+                               struct scope scope, enum agreement agreement)
+{
+    struct world *world = inspector->process->world;
+    for (size_t i = 0; i < scope.table_count; i++)
+        if (fleet->more || !is_covered(fleet, scope.tables[i]))
             return false;
     for (size_t i = 0; i < fleet->n_nodes; i++)
         rpc_learn_address(inspector->rpc, fleet->nodes[i]->id, fleet->nodes[i]->address);
@@ -150,16 +165,31 @@ static bool all_have_converged(struct inspector *inspector, enum agreement agree
     return true;
 }
 
-void agreement_check(struct process *process, enum agreement agreement)
+static const Pb__FleetReply *check(struct inspector *inspector, struct scope scope,
+                                   enum agreement agreement)
 {
-    struct world *world = process->world;
-    struct inspector inspector = inspector_start(process);
+    struct world *world = inspector->process->world;
     uint64_t deadline_us = world->now_us + CONVERGE_MS_MAX * US_PER_MS;
-    while (!all_have_converged(&inspector, agreement)) {
+    for (;;) {
+        const Pb__FleetReply *fleet = ask_for_fleet(inspector, scope.region);
+        if (fleet != NULL && all_have_converged(inspector, fleet, scope, agreement))
+            return fleet;
         if (world->now_us > deadline_us)
             world_fail(world, "progress: the fleet has not healed, long after the last fault");
-        arena_reset(&inspector.arena);
+        arena_reset(&inspector->arena);
         world_run(world, RETRY_MS, NULL, NULL);
     }
+}
+
+void agreement_check(struct process *process, enum agreement agreement)
+{
+    struct inspector inspector = inspector_start(process);
+    check(&inspector, (struct scope){0, lasting_tables, COUNT_OF(lasting_tables)}, agreement);
     inspector_free(&inspector);
+}
+
+const Pb__FleetReply *agreement_check_region(struct inspector *inspector, size_t region,
+                                             const char *table, enum agreement agreement)
+{
+    return check(inspector, (struct scope){region, &table, 1}, agreement);
 }

@@ -20,3 +20,7 @@ enum agreement {
 /* With no faults, the fleet must heal in time: every partition on three whole replicas in three
  * zones and on no others, and no split left over. Replicas are read as a copy would read them. */
 void agreement_check(struct process *process, enum agreement agreement);
+/* The same for one region of a world whose only lasting table is `table`. Returns the fleet that
+ * passed, which lasts as long as the inspector. */
+const Pb__FleetReply *agreement_check_region(struct inspector *inspector, size_t region,
+                                             const char *table, enum agreement agreement);

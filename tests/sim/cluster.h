@@ -13,5 +13,5 @@ struct process *cluster_start_large(struct world *world, int storage_per_zone);
  * so on. */
 struct process *cluster_start_regions(struct world *world, size_t count);
 size_t cluster_region_of(const struct process *daemon);
-/* Whether its partitions neither split nor have anywhere to move. */
-bool cluster_is_static(const struct world *world);
+/* Whether a region's partitions neither split nor have anywhere to move. */
+bool cluster_is_static(const struct world *world, size_t region);

@@ -5,28 +5,25 @@
 #include "faults.h"
 #include "stator/item/key.h"
 #include "stator/replica/replica.h"
-#include "stator/storage/storage.h"
 
 static bool is_down(void *process)
 {
     return !((struct process *)process)->running;
 }
 
-static struct process *stop_one(struct world *world, const struct daemon_type *type,
-                                const char *harm)
+static void stop(struct process *victim, const char *harm)
 {
-    struct process *victim = faults_pick(world, type);
+    struct world *world = victim->world;
     world_note(world, "FAULT: %s of %s", harm, victim->name);
     victim->restart_delay_us = 60000 * US_PER_MS;
     process_terminate(victim);
     if (!world_run(world, 10000, is_down, victim))
         world_fail(world, "progress: %s did not stop", victim->name);
-    return victim;
 }
 
-void damage_lose_a_disk(struct world *world, const struct daemon_type *type)
+void damage_lose_a_disk(struct process *victim)
 {
-    struct process *victim = faults_pick(world, type);
+    struct world *world = victim->world;
     world_note(world, "FAULT: lose the disk of %s", victim->name);
     victim->restart_delay_us = world_between(world, 1, 5000) * US_PER_MS;
     process_cut_power(victim);
@@ -56,19 +53,20 @@ static void flip_bits(struct process *victim, struct arena *arena)
     buffer_free(&names);
 }
 
-void damage_rot_a_wal(struct world *world)
+void damage_rot_a_wal(struct process *victim)
 {
-    struct process *victim = stop_one(world, &storage_daemon, "rot the WAL");
+    stop(victim, "rot the WAL");
     struct arena arena = {0};
     flip_bits(victim, &arena);
     process_start(victim);
     if (!faults_set_folder_aside(victim))
-        world_fail(world, "durability: %s started on a damaged WAL", victim->name);
+        world_fail(victim->world, "durability: %s started on a damaged WAL", victim->name);
     arena_free(&arena);
 }
 
 struct tampering {
     struct process *victim;
+    uint64_t table;
     struct arena arena;
     const char *path;
     struct store *store;
@@ -81,6 +79,7 @@ static bool sample_item(void *context, struct bytes key, struct bytes value)
 {
     struct tampering *tampering = context;
     if (key_kind(key) == KEY_KIND_ITEM &&
+(tampering->table == ANY_TABLE || key_table(key) == tampering->table) &&
         world_one_in(tampering->victim->world, ++tampering->seen)) {
         tampering->key = arena_copy(&tampering->arena, key);
         tampering->value = arena_copy(&tampering->arena, value);
@@ -91,7 +90,8 @@ static bool sample_item(void *context, struct bytes key, struct bytes value)
 static void choose_item(struct tampering *tampering, struct process *clients, const char *harm)
 {
     static const uint8_t bounds[] = {REPLICA_KEY_FIRST_BYTE_MIN, REPLICA_KEY_FIRST_BYTE_MIN + 1};
-    struct process *victim = tampering->victim = stop_one(clients->world, &storage_daemon, harm);
+    struct process *victim = tampering->victim;
+    stop(victim, harm);
     tampering->path = arena_printf(&tampering->arena, "%s/data/store.mdb", victim->settings.dir);
     struct store_range items = {bytes_of(bounds, 1), bytes_of(bounds + 1, 1), false};
     if (store_open(&clients->io, tampering->path, false, &tampering->store) < 0 ||
@@ -99,16 +99,18 @@ static void choose_item(struct tampering *tampering, struct process *clients, co
         world_fail(clients->world, "durability: the store of %s cannot be read", victim->name);
 }
 
-static void restart(struct tampering *tampering)
+/* Returns whether there was an item to harm. */
+static bool restart(struct tampering *tampering)
 {
     store_free(tampering->store);
     process_start(tampering->victim);
     arena_free(&tampering->arena);
+    return tampering->seen > 0;
 }
 
-void damage_rot_an_item(struct process *clients)
+bool damage_rot_an_item(struct process *clients, struct process *victim, uint64_t table)
 {
-    struct tampering tampering = {0};
+    struct tampering tampering = {.victim = victim, .table = table};
     choose_item(&tampering, clients, "rot an item");
     struct bytes value = tampering.value;
     struct io_disk disk = io_disk_posix();
@@ -126,7 +128,7 @@ void damage_rot_an_item(struct process *clients)
         disk.close(&disk, descriptor);
     }
     buffer_free(&file);
-    restart(&tampering);
+    return restart(&tampering);
 }
 
 static void on_written(void *context, int rc)
@@ -139,9 +141,9 @@ static bool is_written(void *context)
     return ((struct tampering *)context)->written;
 }
 
-void damage_remove_an_item(struct process *clients)
+bool damage_remove_an_item(struct process *clients, struct process *victim, uint64_t table)
 {
-    struct tampering tampering = {0};
+    struct tampering tampering = {.victim = victim, .table = table};
     choose_item(&tampering, clients, "remove an item");
     if (tampering.key.len > 0) {
         store_erase(tampering.store, tampering.key);
@@ -149,5 +151,5 @@ void damage_remove_an_item(struct process *clients)
         store_checkpoint(tampering.store, on_written, &tampering);
         world_run(clients->world, 10000, is_written, &tampering);
     }
-    restart(&tampering);
+    return restart(&tampering);
 }

@@ -82,16 +82,16 @@ static void do_damage(struct process *clients, struct item_workload *items)
     struct world *world = clients->world;
     switch (world_between(world, 0, 5)) {
     case 0:
-        damage_rot_a_wal(world);
+        damage_rot_a_wal(faults_pick(world, &storage_daemon));
         break;
     case 1:
-        damage_rot_an_item(clients);
+        damage_rot_an_item(clients, faults_pick(world, &storage_daemon), ANY_TABLE);
         break;
     case 2:
         /* With no checksum to stop it, a move or a split would spread the loss before the scrub. */
-        if (!cluster_is_static(world))
+        if (!cluster_is_static(world, 0))
             return;
-        damage_remove_an_item(clients);
+        damage_remove_an_item(clients, faults_pick(world, &storage_daemon), ANY_TABLE);
         agreement_check(clients, AGREEMENT_IN_TIME);
         break;
     default:
@@ -118,7 +118,7 @@ static struct run run_seed(uint64_t seed, bool verbose, struct feed_coverage *co
     struct item_workload *items = item_workload_start(clients);
     if (world_one_in(world, 3)) {
         agreement_check(clients, AGREEMENT_NONE);
-        damage_lose_a_disk(world, &storage_daemon);
+        damage_lose_a_disk(faults_pick(world, &storage_daemon));
     }
     feed_workload_start(feed);
     struct table_workload *tables = table_workload_start(clients);
