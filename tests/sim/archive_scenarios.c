@@ -11,6 +11,7 @@
 #define LOCATION "/archive"
 #define FAULT_ROUNDS 4
 #define FAULTS_MS 3000
+#define AROUND_DAMAGE_MS 1000
 #define DAY_MS ((uint64_t)24 * 60 * 60 * 1000)
 #define WINDOW_DAYS 35
 #define DAYS 45
@@ -31,27 +32,35 @@ static void give_archive(struct world *world, uint64_t every_ms, uint64_t snapsh
     }
 }
 
-static size_t run_under_faults(struct world *world, size_t *copies)
+/* The table's writers, and those who restore it. */
+struct users {
+    struct archived_table *table;
+    struct restorer *timely; /* Idle unless `recovers`. */
+    struct restorer *keeper;
+    bool recovers;
+};
+
+static void start_restorers(const struct users *users)
 {
     static const enum errand with_recovery[] = {ERRAND_RANDOM_SECOND, ERRAND_RANDOM_SECOND,
                                                 ERRAND_VERIFY};
     static const enum errand with_backups[] = {ERRAND_BACK_UP, ERRAND_BACK_UP,
                                                ERRAND_RESTORE_BACKUP, ERRAND_RESTORE_BACKUP,
                                                ERRAND_DELETE_BACKUP};
-    struct process *clients = cluster_start(world);
-    give_archive(world, world_between(world, 200, 2000),
-                 (uint64_t)64 << world_between(world, 0, 4));
-    struct archived_table *table = archived_table_new(clients);
-    struct restorer *timely = restorer_new(clients, table, 't');
-    struct restorer *keeper = restorer_new(clients, table, 'k');
-    bool recovers = !world_one_in(world, 5);
-    archived_table_start(table);
-    world_run(world, world_between(world, 0, 1500), NULL, NULL);
-    if (recovers) {
-        restorer_do(timely, ERRAND_ENABLE);
-        restorer_start(timely, with_recovery, COUNT_OF(with_recovery));
-    }
-    restorer_start(keeper, with_backups, COUNT_OF(with_backups));
+    if (users->recovers)
+        restorer_start(users->timely, with_recovery, COUNT_OF(with_recovery));
+    restorer_start(users->keeper, with_backups, COUNT_OF(with_backups));
+}
+
+static void stop_users(const struct users *users)
+{
+    archived_table_stop(users->table);
+    restorer_stop(users->timely);
+    restorer_stop(users->keeper);
+}
+
+static void run_fault_rounds(struct world *world)
+{
     for (int round = 0; round < FAULT_ROUNDS; round++) {
         world->objects->faults =
             (struct object_faults){.unreachable = world_one_in(world, 6),
@@ -61,31 +70,75 @@ static size_t run_under_faults(struct world *world, size_t *copies)
     }
     world->objects->faults = (struct object_faults){0};
     faults_heal(world);
-    archived_table_stop(table);
-    restorer_stop(timely);
-    restorer_stop(keeper);
-    restorer_do(keeper, ERRAND_RESTORE_BACKUP);
-    if (recovers) {
-        restorer_do(timely, ERRAND_VERIFY);
-        for (int i = 0; i < 3; i++)
-            restorer_do(timely, ERRAND_RANDOM_SECOND);
+}
+
+static void run_damage(const struct users *users, const struct table_damage *damage)
+{
+    struct world *world = damage->clients->world;
+    table_damage_remove_an_item(damage);
+    table_damage_await_healing(damage);
+    archived_table_start(users->table);
+    start_restorers(users);
+    world_run(world, world_between(world, 0, AROUND_DAMAGE_MS), NULL, NULL);
+    table_damage_rot(damage);
+    world_run(world, AROUND_DAMAGE_MS, NULL, NULL);
+    stop_users(users);
+}
+
+static size_t run_under_faults(struct world *world, size_t *copies,
+                               struct damage_coverage *coverage)
+{
+    struct process *clients = cluster_start(world);
+    give_archive(world, world_between(world, 200, 2000),
+                 (uint64_t)64 << world_between(world, 0, 4));
+    struct table_damage damage = {clients, ARCHIVED_TABLE, 0, coverage};
+    struct archived_table *table = archived_table_new(clients);
+    struct users users = {table, restorer_new(clients, table, 't'),
+                          restorer_new(clients, table, 'k'), !world_one_in(world, 5)};
+    archived_table_start(table);
+    world_run(world, world_between(world, 0, 1500), NULL, NULL);
+    if (users.recovers)
+        restorer_do(users.timely, ERRAND_ENABLE);
+    start_restorers(&users);
+    /* Until it is replaced, one more fault stops a partition; so some runs keep every disk. */
+    if (!world_one_in(world, 4)) {
+        world_run(world, world_between(world, 0, AROUND_DAMAGE_MS), NULL, NULL);
+        table_damage_lose_a_disk(&damage);
     }
-    *copies = restorer_free(timely) + restorer_free(keeper);
+    run_fault_rounds(world);
+    stop_users(&users);
+    run_damage(&users, &damage);
+    restorer_do(users.keeper, ERRAND_RESTORE_BACKUP);
+    if (users.recovers) {
+        restorer_do(users.timely, ERRAND_VERIFY);
+        for (int i = 0; i < 3; i++)
+            restorer_do(users.timely, ERRAND_RANDOM_SECOND);
+    }
+    /* The others may all have been of times before the damage. */
+    if (!users.recovers)
+        restorer_do(users.keeper, ERRAND_BACK_UP);
+    restorer_do(users.recovers ? users.timely : users.keeper,
+                users.recovers ? ERRAND_PRESENT : ERRAND_RESTORE_LAST_BACKUP);
+    table_damage_check_healed(&damage);
+    coverage->repairs += world->repairs;
+    *copies = restorer_free(users.timely) + restorer_free(users.keeper);
     return archived_table_free(table);
 }
 
-size_t archive_run(struct world *world)
+size_t archive_run(struct world *world, struct damage_coverage *coverage)
 {
     size_t copies;
-    size_t writes = run_under_faults(world, &copies);
+    size_t writes = run_under_faults(world, &copies, coverage);
     return writes + copies;
 }
 
 static void run_faults(struct world *world)
 {
     size_t copies;
-    size_t writes = run_under_faults(world, &copies);
+    struct damage_coverage coverage = {0};
+    size_t writes = run_under_faults(world, &copies, &coverage);
     printf("%zu restores checked against %zu writes\n", copies, writes);
+    damage_coverage_print("restores", &coverage);
 }
 
 static size_t count_objects(struct world *world, const char *ending)

@@ -175,6 +175,7 @@ bool cluster_is_static(const struct world *world, size_t region)
 {
     size_t storage_nodes = 0;
     for (size_t i = 0; i < world->process_count; i++)
-        storage_nodes += world->processes[i].type == &storage_daemon && cluster_region_of(&world->processes[i]) == region;
+        storage_nodes += world->processes[i].type == &storage_daemon &&
+                         cluster_region_of(&world->processes[i]) == region;
     return storage_nodes == 3 && world->processes[0].settings.split_size_kb == 0;
 }

@@ -79,7 +79,7 @@ static bool sample_item(void *context, struct bytes key, struct bytes value)
 {
     struct tampering *tampering = context;
     if (key_kind(key) == KEY_KIND_ITEM &&
-(tampering->table == ANY_TABLE || key_table(key) == tampering->table) &&
+        (tampering->table == ANY_TABLE || key_table(key) == tampering->table) &&
         world_one_in(tampering->victim->world, ++tampering->seen)) {
         tampering->key = arena_copy(&tampering->arena, key);
         tampering->value = arena_copy(&tampering->arena, value);

@@ -151,11 +151,13 @@ static struct run run_seed(uint64_t seed, bool verbose, struct feed_coverage *co
 }
 
 /* Some seeds go on to a world that is archived, or to one of several regions. */
-static struct run run_another_world(uint64_t seed, bool verbose, size_t (*workload)(struct world *))
+static struct run run_another_world(uint64_t seed, bool verbose,
+                                    size_t (*workload)(struct world *, struct damage_coverage *),
+                                    struct damage_coverage *coverage)
 {
     make_folder();
     struct world *world = world_new(seed, folder, verbose);
-    size_t answered = workload(world);
+    size_t answered = workload(world, coverage);
     struct run run = {world->trace, answered};
     world_free(world);
     remove_folder();
@@ -250,13 +252,15 @@ int main(int argc, char **argv)
     signal(SIGABRT, on_abort);
     struct run total = {0};
     struct feed_coverage feed = {0};
+    struct damage_coverage archive_damage = {0};
+    struct damage_coverage regions_damage = {0};
     for (uint64_t seed = first; seed <= last; seed++) {
         struct run run = run_seed(seed, verbose, &feed);
         struct run archive = seed % SEEDS_PER_ARCHIVE_RUN == 1
-                                 ? run_another_world(seed, verbose, archive_run)
+                                 ? run_another_world(seed, verbose, archive_run, &archive_damage)
                                  : (struct run){0};
         struct run regions = seed % SEEDS_PER_REGIONS_RUN == 0
-                                 ? run_another_world(seed, verbose, regions_run)
+                                 ? run_another_world(seed, verbose, regions_run, &regions_damage)
                                  : (struct run){0};
         total.trace ^= run.trace ^ archive.trace ^ regions.trace;
         total.answered += run.answered + archive.answered + regions.answered;
@@ -264,6 +268,8 @@ int main(int argc, char **argv)
     printf("seeds %" PRIu64 " to %" PRIu64 ": %zu operations checked, trace %016" PRIx64 "\n",
            first, last, total.answered, total.trace);
     feed_coverage_print(&feed);
+    damage_coverage_print("restores", &archive_damage);
+    damage_coverage_print("regions", &regions_damage);
     printf("sim: %" PRIu64 " passed, 0 failed\n", last - first + 1);
     return EXIT_SUCCESS;
 }

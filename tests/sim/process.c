@@ -45,6 +45,7 @@ static void random_bytes(struct io *io, void *out, size_t len)
 
 static void log_line(struct io *io, const char *level, const char *line)
 {
+    process_of(io)->world->repairs += strstr(line, "it will be repaired") != NULL;
     world_note(process_of(io)->world, "%s %s: %s", process_of(io)->name, level, line);
 }
 

@@ -8,6 +8,7 @@
 #define ROUNDS 2
 #define FAULTS_MS 5000
 #define LAST_WRITES_MS 1500
+#define AROUND_DAMAGE_MS 700
 #define NEWS_MS 4000
 #define DELETION_MS_MAX 30000
 
@@ -27,20 +28,44 @@ static void cut_apart(struct world *world, size_t a, size_t b, uint64_t duration
     }
 }
 
-static void run_round(struct region_workload *workload, bool cuts)
+/* `loss` names the region that loses a disk, or is NULL. */
+static void run_round(struct region_workload *workload, bool cuts, const struct table_damage *loss)
 {
     struct world *world = workload->process->world;
+    if (loss != NULL)
+        table_damage_await_healing(loss);
     region_workload_start(workload);
     world_run(world, world_between(world, 0, LAST_WRITES_MS), NULL, NULL);
     for (size_t a = 0; cuts && a < workload->region_count; a++)
         for (size_t b = 0; b < a; b++)
             if (!world_one_in(world, 4))
                 cut_apart(world, a, b, world_between(world, FAULTS_MS / 2, 2 * FAULTS_MS));
+    if (loss != NULL)
+        table_damage_lose_a_disk(loss);
     faults_run(world, FAULTS_MS);
     workload->stopped = true;
     faults_heal(world);
     region_workload_stop(workload);
     region_audit(workload);
+}
+
+/* The region is often cut off, so that its outboxes hold writes that no other has. */
+static void run_damage(struct region_workload *workload, const struct table_damage *damage)
+{
+    struct world *world = workload->process->world;
+    table_damage_remove_an_item(damage);
+    table_damage_await_healing(damage);
+    for (size_t other = 0; other < workload->region_count; other++)
+        if (other != damage->region && world_one_in(world, 2))
+            cut_apart(world, damage->region, other, UINT32_MAX);
+    region_workload_start(workload);
+    world_run(world, world_between(world, 0, AROUND_DAMAGE_MS), NULL, NULL);
+    table_damage_rot(damage);
+    network_heal(world->network);
+    world_run(world, AROUND_DAMAGE_MS, NULL, NULL);
+    region_workload_stop(workload);
+    region_audit(workload);
+    table_damage_check_healed(damage);
 }
 
 /* Its last writes have reached one of the others and not the second. */
@@ -104,19 +129,26 @@ static void outlive_tombstones(struct region_workload *workload)
     region_audit(workload);
 }
 
-size_t regions_run(struct world *world)
+size_t regions_run(struct world *world, struct damage_coverage *coverage)
 {
     size_t count = world_between(world, 2, SIM_REGIONS_MAX);
     struct region_workload *workload =
         region_workload_new(cluster_start_regions(world, count), count);
-    for (int round = 0; round < ROUNDS; round++)
-        run_round(workload, round > 0 || world_one_in(world, 3));
+    /* In the first round, the first region is filling the others. */
+    struct table_damage damage = {workload->process, GLOBAL_TABLE_NAME, 0, coverage};
+    for (int round = 0; round < ROUNDS; round++) {
+        bool loses_disk = round == 0 ? world_one_in(world, 3) : !world_one_in(world, 3);
+        run_round(workload, round > 0 || world_one_in(world, 3), loses_disk ? &damage : NULL);
+        damage.region = world_between(world, 0, count - 1);
+    }
+    run_damage(workload, &damage);
     if (count == 3)
         lose_third_region(workload);
     else if (world_one_in(world, 2))
         remove_each_other(workload);
     else
         outlive_tombstones(workload);
+    coverage->repairs += world->repairs;
     size_t answered = workload->answered;
     region_workload_free(workload);
     return answered;
@@ -124,7 +156,9 @@ size_t regions_run(struct world *world)
 
 static void run_regions(struct world *world)
 {
-    printf("regions: %zu writes checked\n", regions_run(world));
+    struct damage_coverage coverage = {0};
+    printf("regions: %zu writes checked\n", regions_run(world, &coverage));
+    damage_coverage_print("regions", &coverage);
 }
 
 scenario_fn *region_scenario(const char *name)

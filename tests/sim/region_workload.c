@@ -188,7 +188,7 @@ struct region_workload *region_workload_new(struct process *process, size_t regi
                                          .history = {.world = world},
                                          .region_count = region_count,
                                          .owner = client_new(process, on_owned, workload)};
-    workload_create_table(process, "global",
+    workload_create_table(process, GLOBAL_TABLE_NAME,
                           world_one_in(world, 3) ? ON_DEMAND_WITH_SORT_KEY(DEFINE_G) LOCAL_INDEX
                                                  : ON_DEMAND_WITH_SORT_KEY(""));
     struct client *client = client_new(process, expect_success, world);

@@ -5,7 +5,8 @@
 #include "region_history.h"
 
 #define SIM_REGIONS_MAX 3
-#define GLOBAL_TABLE "{'TableName':'global'"
+#define GLOBAL_TABLE_NAME "global"
+#define GLOBAL_TABLE "{'TableName':'" GLOBAL_TABLE_NAME "'"
 #define GLOBAL_KEYS 96
 #define GLOBAL_COLLECTIONS 12
 #define WATCHED_KEY 1

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#define BACKUPS_MAX 4
+#define BACKUPS_MAX 3
 #define PAUSE_MS 100
 #define ATTEMPTS_MAX 40
 #define ERRAND_MS_MAX 120000
@@ -32,6 +32,7 @@ struct restorer {
     } backups[BACKUPS_MAX];
     size_t backup_count;
     uint64_t earliest_ms, latest_ms, described_ms;
+    uint64_t ordered_ms; /* When restorer_do was last called. */
     uint64_t token;
     char partition[17];
 
@@ -146,6 +147,8 @@ static void on_window(struct restorer *restorer, const struct call_outcome *outc
     restorer->described_ms = io_wall_ms(&restorer->process->io);
     /* The window moves on meanwhile. */
     uint64_t first_s = restorer->earliest_ms / 1000 + (restorer->errand == ERRAND_EARLIEST ? 3 : 1);
+    if (restorer->errand == ERRAND_PRESENT)
+        first_s = MAX(first_s, restorer->ordered_ms / 1000);
     uint64_t last_s = restorer->latest_ms / 1000;
     if (first_s > last_s) {
         end(restorer, false);
@@ -165,8 +168,9 @@ static void on_backed_up(struct restorer *restorer, const struct call_outcome *o
 {
     workload_check_error(restorer->world, outcome);
     if (outcome->result == CALL_SUCCEEDED) {
-        struct taken *taken = &restorer->backups[restorer->backup_count];
-        restorer->backup_count = MIN(restorer->backup_count + 1, BACKUPS_MAX - 1);
+        /* With no room, the last gives way. */
+        restorer->backup_count = MIN(restorer->backup_count + 1, BACKUPS_MAX);
+        struct taken *taken = &restorer->backups[restorer->backup_count - 1];
         snprintf(taken->arn, sizeof taken->arn, "%.*s",
                  BYTES_ARG(json_text(json_member(outcome->body, "BackupDetails"), "BackupArn")));
         taken->moment = restorer->moment;
@@ -210,11 +214,13 @@ static void on_status(struct restorer *restorer, const struct call_outcome *outc
 
 static void begin_with_backup(struct restorer *restorer, enum errand errand)
 {
-    struct taken *taken =
-        &restorer->backups[world_between(restorer->world, 0, restorer->backup_count - 1)];
+    size_t last = restorer->backup_count - 1;
+    struct taken *taken = &restorer->backups[errand == ERRAND_RESTORE_LAST_BACKUP
+                                                 ? last
+                                                 : world_between(restorer->world, 0, last)];
     char members[256];
     restorer->moment = taken->moment;
-    if (errand == ERRAND_RESTORE_BACKUP) {
+    if (errand != ERRAND_DELETE_BACKUP) {
         ASK(restorer, on_restore_answered, "RestoreTableFromBackup", "{'BackupArn':'%s',%s}",
             taken->arn, name_copy(restorer, members, sizeof members));
     } else {
@@ -225,7 +231,8 @@ static void begin_with_backup(struct restorer *restorer, enum errand errand)
 
 static void begin(struct restorer *restorer, enum errand errand)
 {
-    bool needs_backup = errand == ERRAND_RESTORE_BACKUP || errand == ERRAND_DELETE_BACKUP;
+    bool needs_backup = errand == ERRAND_RESTORE_BACKUP || errand == ERRAND_RESTORE_LAST_BACKUP ||
+                        errand == ERRAND_DELETE_BACKUP;
     restorer->errand = errand;
     if (needs_backup && restorer->backup_count > 0) {
         begin_with_backup(restorer, errand);
@@ -283,6 +290,7 @@ void restorer_stop(struct restorer *restorer)
 
 void restorer_do(struct restorer *restorer, enum errand errand)
 {
+    restorer->ordered_ms = io_wall_ms(&restorer->process->io);
     for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
         begin(restorer, errand);
         restorer_stop(restorer);

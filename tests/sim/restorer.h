@@ -7,8 +7,10 @@ enum errand {
     ERRAND_ENABLE,
     ERRAND_RANDOM_SECOND,
     ERRAND_EARLIEST,
+    ERRAND_PRESENT, /* Restores to the second in which restorer_do was called, or later. */
     ERRAND_BACK_UP,
     ERRAND_RESTORE_BACKUP, /* Any that this restorer has. */
+    ERRAND_RESTORE_LAST_BACKUP,
     ERRAND_DELETE_BACKUP,
     ERRAND_VERIFY,
     ERRAND_COUNT

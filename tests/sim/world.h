@@ -59,6 +59,7 @@ struct world {
     struct network *network;
     struct fake_objects *objects;
     uint64_t disk_us_max;
+    size_t repairs; /* How often a replica has logged that it is damaged. */
     size_t process_count;
     struct process processes[PROCESSES_MAX];
 };
