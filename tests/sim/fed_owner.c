@@ -112,23 +112,21 @@ static void change_something(struct fed_owner *owner)
         describe(owner, delay_ms);
 }
 
-static struct stream_follower *follow(struct fed_owner *owner, struct bytes arn)
+static struct stream_replay *follow(struct fed_owner *owner, struct bytes arn)
 {
     struct world *world = owner->table->world;
     for (size_t i = 0; i < owner->stream_count; i++) {
-        if (stream_follower_reads(owner->streams[i], arn)) {
-            stream_follower_replay(owner->streams[i])->enabled_until_us =
-                client_sent_us(owner->client);
+        if (stream_follower_reads(owner->streams[i]->follower, arn)) {
+            owner->streams[i]->enabled_until_us = client_sent_us(owner->client);
             return owner->streams[i];
         }
     }
     if (owner->stream_count == FED_STREAMS_MAX)
         world_fail(world, "streams: the table has had more than were asked for");
-    struct stream_follower *follower = stream_follower_start(owner->table, arn);
-    struct stream_replay *replay = stream_follower_replay(follower);
+    struct stream_replay *replay = stream_replay_start(owner->table, arn);
     replay->from_creation = owner->created_with_stream && owner->stream_count == 0;
     replay->enabled_from_us = replay->from_creation ? 0 : world->now_us;
-    return owner->streams[owner->stream_count++] = follower;
+    return owner->streams[owner->stream_count++] = replay;
 }
 
 static void take_index(struct fed_owner *owner, const struct json *index)
@@ -160,8 +158,7 @@ static void take_change(struct fed_owner *owner, const struct call_outcome *outc
 {
     const struct json *reply = outcome->body;
     if (owner->closing && !owner->closing_may_come)
-        stream_follower_replay(owner->definition.stream)->enabled_until_us =
-            client_sent_us(owner->client);
+        owner->definition.stream->enabled_until_us = client_sent_us(owner->client);
     owner->closing_may_come |= owner->closing && (outcome->retried || outcome->doubted);
     owner->closing = false;
     const struct json *expiry = json_member(reply, "TimeToLiveSpecification");

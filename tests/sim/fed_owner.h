@@ -1,9 +1,9 @@
 /* The client that creates the fed table and goes on redefining it: it adds and removes indexes, and
- * turns time to live and the stream on and off. It starts a follower for each stream that it sees.
+ * turns time to live and the stream on and off. It starts a replay for each stream that it sees.
  */
 #pragma once
 
-#include "stream_follower.h"
+#include "stream_replay.h"
 
 #define FED_STREAMS_MAX 16
 
@@ -11,7 +11,7 @@
 struct fed_definition {
     bool settled; /* It and all its indexes are ACTIVE. */
     bool has_index[FED_INDEXES];
-    struct stream_follower *stream; /* If one is enabled. */
+    struct stream_replay *stream; /* If one is enabled. */
 };
 
 struct fed_owner {
@@ -27,7 +27,7 @@ struct fed_owner {
     bool backfilling[FED_INDEXES];
     size_t backfills; /* That it saw finish before the table was stopped. */
     size_t stream_count;
-    struct stream_follower *streams[FED_STREAMS_MAX];
+    struct stream_replay *streams[FED_STREAMS_MAX];
 };
 
 void fed_owner_create(struct fed_owner *owner, struct fed_table *table);

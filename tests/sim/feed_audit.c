@@ -79,12 +79,11 @@ static const char *look_for_problem(struct fed_owner *owner)
         if (definition->has_index[i] && !index_matches(&items, &fed_indexes[i]))
             return "indexes: a global index differs from its table";
     for (size_t i = 0; i < owner->stream_count; i++)
-        if (!stream_follower_catch_up(owner->streams[i], owner->streams[i] == definition->stream
-                                                             ? "ENABLED"
-                                                             : "DISABLED"))
+        if (!stream_follower_catch_up(owner->streams[i]->follower,
+                                      owner->streams[i] == definition->stream ? "ENABLED"
+                                                                              : "DISABLED"))
             return "streams: a status is wrong, or the shards that end are not the closed ones";
-    if (definition->stream != NULL &&
-        !stream_replay_matches(stream_follower_replay(definition->stream), items.items))
+    if (definition->stream != NULL && !stream_replay_matches(definition->stream, items.items))
         return "streams: replaying does not rebuild the table";
     return NULL;
 }

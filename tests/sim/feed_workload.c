@@ -99,11 +99,9 @@ size_t feed_workload_finish(struct feed_workload *workload)
     struct fed_owner *owner = &workload->owner;
     feed_audit(owner);
     for (size_t i = 0; i < owner->stream_count; i++) {
-        struct stream_replay *replay = stream_follower_replay(owner->streams[i]);
-        stream_replay_finish(replay);
-        workload->coverage->expiries += replay->expiries;
+        workload->coverage->expiries += owner->streams[i]->expiries;
         workload->coverage->closed_streams += owner->streams[i] != owner->definition.stream;
-        stream_follower_free(owner->streams[i]);
+        stream_replay_finish(owner->streams[i]);
     }
     size_t answered = workload->table.answered;
     client_free(owner->client);

@@ -14,7 +14,8 @@ struct shard {
 };
 
 struct stream_follower {
-    struct fed_table *table;
+    struct world *world;
+    struct stream_sink sink;
     struct client *client;
     struct arena arena;
     const char *arn;
@@ -25,8 +26,18 @@ struct stream_follower {
     struct shard *current;     /* NULL while the stream is being described. */
     const struct shard *after; /* Where the description's last page ended. */
     bool found_news;           /* In this round. */
-    struct stream_replay replay;
 };
+
+struct sequence_number sequence_number_in(const struct json *object, const char *member)
+{
+    struct sequence_number number = {0};
+    struct bytes text = json_text(object, member);
+    if (text.len > 0 && text.len <= SEQUENCE_DIGITS_MAX) {
+        memset(number.digits, '0', SEQUENCE_DIGITS_MAX);
+        memcpy(number.digits + SEQUENCE_DIGITS_MAX - text.len, text.data, text.len);
+    }
+    return number;
+}
 
 static struct shard *find_shard(const struct stream_follower *follower, struct bytes id)
 {
@@ -56,7 +67,7 @@ static void take_shard(struct stream_follower *follower, const struct json *json
     struct sequence_number last =
         sequence_number_in(json_member(json, "SequenceNumberRange"), "EndingSequenceNumber");
     if (shard->last.digits[0] != '\0' && strcmp(last.digits, shard->last.digits) != 0)
-        world_fail(follower->table->world, "streams: the end of %s has moved", shard->id);
+        world_fail(follower->world, "streams: the end of %s has moved", shard->id);
     shard->last = last;
 }
 
@@ -75,7 +86,7 @@ static bool is_orphan(const struct stream_follower *follower, const struct json 
     if (parent.len == 0 || find_shard(follower, parent) != NULL)
         return false;
     if (follower->after == NULL)
-        world_fail(follower->table->world, "streams: %.*s is not listed before its child",
+        world_fail(follower->world, "streams: %.*s is not listed before its child",
                    BYTES_ARG(parent));
     return true;
 }
@@ -103,13 +114,13 @@ static void take_iterator(struct stream_follower *follower, const struct json *r
 
 static void take_records(struct stream_follower *follower, const struct json *reply)
 {
-    struct world *world = follower->table->world;
+    struct world *world = follower->world;
     struct shard *shard = follower->current;
     const struct json *records = json_member(reply, "Records");
     JSON_FOREACH (record, records) {
         struct sequence_number sequence =
             sequence_number_in(json_member(record, "dynamodb"), "SequenceNumber");
-        stream_replay_take(&follower->replay, record);
+        follower->sink.take(follower->sink.context, record);
         if (strcmp(sequence.digits, shard->last_read.digits) <= 0 ||
             strcmp(sequence.digits, shard->first.digits) < 0)
             world_fail(world, "streams: sequence numbers do not rise in %s", shard->id);
@@ -121,7 +132,7 @@ static void take_records(struct stream_follower *follower, const struct json *re
     /* As a consumer does that restarts from its checkpoint. */
     if (records->count > 0 && world_one_in(world, 6))
         buffer_clear(&shard->iterator);
-    if (shard->ended || records->count == 0 || !follower->table->stopped)
+    if (shard->ended || records->count == 0 || !*follower->sink.stopped)
         follower->current = first_readable(shard->next);
 }
 
@@ -140,7 +151,7 @@ static void ask_for_iterator(struct stream_follower *follower, uint64_t delay_ms
 
 static void ask(struct stream_follower *follower, uint64_t delay_ms)
 {
-    struct world *world = follower->table->world;
+    struct world *world = follower->world;
     struct shard *shard = follower->current;
     if (shard != NULL && shard->iterator.len == 0) {
         ask_for_iterator(follower, delay_ms);
@@ -162,30 +173,32 @@ static void ask(struct stream_follower *follower, uint64_t delay_ms)
 static void on_done(void *context, const struct call_outcome *outcome)
 {
     struct stream_follower *follower = context;
-    struct fed_table *table = follower->table;
-    workload_check_error(table->world, outcome);
+    bool stopped = *follower->sink.stopped;
+    workload_check_error(follower->world, outcome);
     if (outcome->result != CALL_SUCCEEDED) {
         ask(follower, RETRY_MS);
         return;
     }
-    table->answered++;
+    ++*follower->sink.answered;
     follower->take(follower, outcome->body);
     if (follower->current != NULL || follower->after != NULL) {
         ask(follower, 1);
         return;
     }
-    bool rests = table->stopped && !follower->found_news;
+    bool rests = stopped && !follower->found_news;
     follower->found_news = false;
     if (!rests)
-        ask(follower, table->stopped ? 1 : world_between(table->world, 1, ROUND_PAUSE_MS_MAX));
+        ask(follower, stopped ? 1 : world_between(follower->world, 1, ROUND_PAUSE_MS_MAX));
 }
 
-struct stream_follower *stream_follower_start(struct fed_table *table, struct bytes arn)
+struct stream_follower *stream_follower_start(struct process *process, size_t region,
+                                              struct bytes arn, struct stream_sink sink)
 {
     struct stream_follower *follower = NEW(struct stream_follower);
-    follower->table = table;
-    follower->replay.table = table;
-    follower->client = client_new(table->process, on_done, follower);
+    follower->world = process->world;
+    follower->sink = sink;
+    follower->client = client_new(process, on_done, follower);
+    client_set_region(follower->client, region);
     follower->arn = arena_string(&follower->arena, arn);
     follower->shards_end = &follower->shards;
     ask(follower, 1);
@@ -195,11 +208,6 @@ struct stream_follower *stream_follower_start(struct fed_table *table, struct by
 bool stream_follower_reads(const struct stream_follower *follower, struct bytes arn)
 {
     return bytes_is(arn, follower->arn);
-}
-
-struct stream_replay *stream_follower_replay(struct stream_follower *follower)
-{
-    return &follower->replay;
 }
 
 bool stream_follower_catch_up(struct stream_follower *follower, const char *status)
@@ -212,7 +220,7 @@ bool stream_follower_catch_up(struct stream_follower *follower, const char *stat
         bool closed = shard->last.digits[0] != '\0';
         settled &= closed == shard->ended && (closed || strcmp(status, "ENABLED") == 0);
         if (closed && strcmp(shard->last_read.digits, shard->last.digits) > 0)
-            world_fail(follower->table->world, "streams: %s goes on past its end", shard->id);
+            world_fail(follower->world, "streams: %s goes on past its end", shard->id);
     }
     return settled;
 }

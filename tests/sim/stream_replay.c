@@ -8,17 +8,6 @@ struct step {
     bool by_service;
 };
 
-struct sequence_number sequence_number_in(const struct json *object, const char *member)
-{
-    struct sequence_number number = {0};
-    struct bytes text = json_text(object, member);
-    if (text.len > 0 && text.len <= SEQUENCE_DIGITS_MAX) {
-        memset(number.digits, '0', SEQUENCE_DIGITS_MAX);
-        memcpy(number.digits + SEQUENCE_DIGITS_MAX - text.len, text.data, text.len);
-    }
-    return number;
-}
-
 static bool knows(const struct stream_replay *replay, size_t key)
 {
     return replay->from_creation || replay->sequences[key].digits[0] != '\0';
@@ -42,8 +31,9 @@ static void check_expiry(const struct stream_replay *replay, const struct step *
                    step->from, step->key);
 }
 
-void stream_replay_take(struct stream_replay *replay, const struct json *record)
+static void take(void *context, const struct json *record)
 {
+    struct stream_replay *replay = context;
     const struct json *change = json_member(record, "dynamodb");
     struct fed_item keys = fed_item_parse(replay->table, json_member(change, "Keys"));
     struct fed_item old = fed_item_parse(replay->table, json_member(change, "OldImage"));
@@ -73,6 +63,16 @@ void stream_replay_take(struct stream_replay *replay, const struct json *record)
     replay->items[step.key] = new;
     replay->sequences[step.key] = sequence;
     buffer_append(&replay->steps, bytes_of(&step, sizeof step));
+}
+
+struct stream_replay *stream_replay_start(struct fed_table *table, struct bytes arn)
+{
+    struct stream_replay *replay = NEW(struct stream_replay);
+    replay->table = table;
+    replay->follower = stream_follower_start(
+        table->process, 0, arn,
+        (struct stream_sink){take, replay, &table->stopped, &table->answered});
+    return replay;
 }
 
 bool stream_replay_matches(const struct stream_replay *replay, const struct fed_item *items)
@@ -130,4 +130,6 @@ void stream_replay_finish(struct stream_replay *replay)
     }
     arena_free(&arena);
     buffer_free(&replay->steps);
+    stream_follower_free(replay->follower);
+    free(replay);
 }

@@ -3,16 +3,11 @@
 #pragma once
 
 #include "fed_table.h"
-
-#define SEQUENCE_DIGITS_MAX 40
-
-/* Padded with zeros, so that strcmp orders them. Empty for none. */
-struct sequence_number {
-    char digits[SEQUENCE_DIGITS_MAX + 1];
-};
+#include "stream_follower.h"
 
 struct stream_replay {
     const struct fed_table *table;
+    struct stream_follower *follower;
     bool from_creation;
     /* It was enabled at both times, so it has every write in between. */
     uint64_t enabled_from_us, enabled_until_us;
@@ -22,9 +17,8 @@ struct stream_replay {
     size_t expiries;
 };
 
-struct sequence_number sequence_number_in(const struct json *object, const char *member);
-void stream_replay_take(struct stream_replay *replay, const struct json *record);
+struct stream_replay *stream_replay_start(struct fed_table *table, struct bytes arn);
 /* Whether it agrees with the table about every item that it knows. */
 bool stream_replay_matches(const struct stream_replay *replay, const struct fed_item *items);
-/* Compares all its records with what the writers were told, then frees them. */
+/* Compares all its records with what the writers were told, then frees it. */
 void stream_replay_finish(struct stream_replay *replay);
