@@ -7,8 +7,6 @@
 #define ONE_PARTITION_UNITS 500
 #define TWO_PARTITIONS_UNITS 1500
 #define SCARCE_UNITS 5
-#define STREAM_ON \
-    ",'StreamSpecification':{'StreamEnabled':true,'StreamViewType':'NEW_AND_OLD_IMAGES'}"
 #define STREAM_OFF ",'StreamSpecification':{'StreamEnabled':false}"
 
 static void append_attribute_definitions(struct buffer *out, const struct fed_index *index)

@@ -13,6 +13,7 @@ struct scan {
     const char *source;
     struct buffer cursor;
     uint64_t writes[GLOBAL_KEYS];
+    struct region_items items;
     const char *problem;
     bool missing;
 };
@@ -36,6 +37,7 @@ static void on_page(void *context, const struct call_outcome *outcome)
     JSON_FOREACH (item, items) {
         if (json_member(item, "p") == NULL)
             world_fail(scan->world, "regions: a Scan shows a tombstone");
+        region_items_note(&scan->items, scan->world, item);
         if (json_member(item, "until") != NULL)
             scan->problem = "keeps an expired item";
         if (json_member(item, "w") != NULL)
@@ -63,6 +65,7 @@ static void scan_all(struct scan *scan, struct process *process, size_t region, 
 static const char *compare(struct region_workload *workload, struct scan *first,
                            struct arena *arena)
 {
+    struct region_items tables[SIM_REGIONS_MAX];
     for (size_t i = 0; i < 2 * workload->region_count; i++) {
         struct scan scan;
         const char *name =
@@ -70,12 +73,19 @@ static const char *compare(struct region_workload *workload, struct scan *first,
         scan_all(&scan, workload->process, i / 2, i % 2);
         if (scan.problem != NULL)
             return arena_printf(arena, "%s %s", name, scan.problem);
+        if (i % 2 == 0)
+            tables[i / 2] = scan.items;
         *first = i == 0 ? scan : *first;
         for (size_t key = 0; key < GLOBAL_KEYS; key++)
             if (scan.writes[key] != first->writes[key])
                 return arena_printf(
                     arena, "%s has item %zu as %" PRIu64 ", and the first table as %" PRIu64, name,
                     key, scan.writes[key], first->writes[key]);
+    }
+    for (size_t i = 0; workload->checks_streams && i < workload->region_count; i++) {
+        const char *problem = region_stream_compare(&workload->streams[i], &tables[i]);
+        if (problem != NULL)
+            return arena_printf(arena, "the stream in region %zu %s", i, problem);
     }
     return NULL;
 }

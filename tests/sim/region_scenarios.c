@@ -122,6 +122,7 @@ static void outlive_tombstones(struct region_workload *workload)
     region_workload_start(workload);
     world_run(world, LAST_WRITES_MS, NULL, NULL);
     region_workload_stop(workload);
+    workload->checks_streams = false; /* Their unread records are about to be trimmed. */
     pass_periods(world);
     network_heal(world->network);
     region_audit(workload);
@@ -129,7 +130,8 @@ static void outlive_tombstones(struct region_workload *workload)
     region_audit(workload);
 }
 
-size_t regions_run(struct world *world, struct damage_coverage *coverage)
+static size_t run_under_faults(struct world *world, size_t *records,
+                               struct damage_coverage *coverage)
 {
     size_t count = world_between(world, 2, SIM_REGIONS_MAX);
     struct region_workload *workload =
@@ -149,15 +151,26 @@ size_t regions_run(struct world *world, struct damage_coverage *coverage)
     else
         outlive_tombstones(workload);
     coverage->repairs += world->repairs;
+    *records = 0;
+    for (size_t i = 0; i < count; i++)
+        *records += workload->streams[i].records;
     size_t answered = workload->answered;
     region_workload_free(workload);
     return answered;
 }
 
+size_t regions_run(struct world *world, struct damage_coverage *coverage)
+{
+    size_t records;
+    return run_under_faults(world, &records, coverage);
+}
+
 static void run_regions(struct world *world)
 {
     struct damage_coverage coverage = {0};
-    printf("regions: %zu writes checked\n", regions_run(world, &coverage));
+    size_t records;
+    size_t writes = run_under_faults(world, &records, &coverage);
+    printf("regions: %zu writes and %zu stream records checked\n", writes, records);
     damage_coverage_print("regions", &coverage);
 }
 

@@ -6,8 +6,6 @@
 
 #define BEAT_MS 150
 #define OWNER_BEAT_MS 100
-/* Items that only a backfill can bring. */
-#define FIXED_ITEMS 24
 #define PADDING_MAX 900
 
 #define DEFINE_G ",{'AttributeName':'g','AttributeType':'S'}"
@@ -180,6 +178,18 @@ static void expect_success(void *world, const struct call_outcome *outcome)
                    outcome->error, (const char *)json_text(outcome->body, "message").data);
 }
 
+/* Every replica gets the stream. Without one, the feed has records only for the other readers. */
+static void create_table(struct process *process, bool with_stream)
+{
+    struct buffer members = {0};
+    buffer_printf(&members, "%s%s",
+                  world_one_in(process->world, 3) ? ON_DEMAND_WITH_SORT_KEY(DEFINE_G) LOCAL_INDEX
+                                                  : ON_DEMAND_WITH_SORT_KEY(""),
+                  with_stream ? STREAM_ON : "");
+    workload_create_table(process, GLOBAL_TABLE_NAME, buffer_string(&members));
+    buffer_free(&members);
+}
+
 struct region_workload *region_workload_new(struct process *process, size_t region_count)
 {
     struct world *world = process->world;
@@ -187,10 +197,9 @@ struct region_workload *region_workload_new(struct process *process, size_t regi
     *workload = (struct region_workload){.process = process,
                                          .history = {.world = world},
                                          .region_count = region_count,
+                                         .checks_streams = world_one_in(world, 2),
                                          .owner = client_new(process, on_owned, workload)};
-    workload_create_table(process, GLOBAL_TABLE_NAME,
-                          world_one_in(world, 3) ? ON_DEMAND_WITH_SORT_KEY(DEFINE_G) LOCAL_INDEX
-                                                 : ON_DEMAND_WITH_SORT_KEY(""));
+    create_table(process, workload->checks_streams);
     struct client *client = client_new(process, expect_success, world);
     for (int i = 0; i < FIXED_ITEMS; i++) {
         client_call(client, OWNER_BEAT_MS / 2, "PutItem",
@@ -205,8 +214,10 @@ struct region_workload *region_workload_new(struct process *process, size_t regi
                                          .region = i / WRITERS_PER_REGION};
         client_set_region(writer->client, writer->region);
     }
-    for (size_t i = 0; i < region_count; i++)
+    for (size_t i = 0; i < region_count; i++) {
         region_watcher_init(&workload->watchers[i], workload, i);
+        workload->streams[i] = (struct region_stream){.process = process, .region = i};
+    }
     own(workload);
     return workload;
 }
@@ -256,6 +267,8 @@ void region_workload_free(struct region_workload *workload)
         client_free(workload->writers[i].client);
     for (size_t i = 0; i < SIM_REGIONS_MAX && workload->watchers[i].client != NULL; i++)
         client_free(workload->watchers[i].client);
+    for (size_t i = 0; i < SIM_REGIONS_MAX; i++)
+        region_stream_free(&workload->streams[i]);
     client_free(workload->owner);
     buffer_free(&workload->history.writes);
     free(workload);

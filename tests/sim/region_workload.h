@@ -3,11 +3,11 @@
 #pragma once
 
 #include "region_history.h"
+#include "region_stream.h"
 
 #define SIM_REGIONS_MAX 3
 #define GLOBAL_TABLE_NAME "global"
 #define GLOBAL_TABLE "{'TableName':'" GLOBAL_TABLE_NAME "'"
-#define GLOBAL_KEYS 96
 #define GLOBAL_COLLECTIONS 12
 #define WATCHED_KEY 1
 #define WRITERS_PER_REGION 2
@@ -34,6 +34,8 @@ struct region_workload {
     size_t answered;
     struct region_writer writers[SIM_REGIONS_MAX * WRITERS_PER_REGION];
     struct region_watcher watchers[SIM_REGIONS_MAX];
+    bool checks_streams;
+    struct region_stream streams[SIM_REGIONS_MAX];
 
     struct client *owner;
     size_t owner_step;
@@ -54,7 +56,8 @@ void region_watcher_init(struct region_watcher *watcher, struct region_workload 
 /* Reads on until the workload stops. */
 void region_watcher_read(struct region_watcher *watcher);
 
-/* region_audit.c. In time, the regions and their indexes must agree, on each item's last write. */
+/* region_audit.c. In time, the regions and their indexes must agree, on each item's last write,
+ * and each region's stream must rebuild its table. */
 void region_audit(struct region_workload *workload);
 /* Whether the region has the table. */
 bool region_has_table(struct process *process, size_t region);

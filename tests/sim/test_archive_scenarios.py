@@ -1,7 +1,7 @@
 """The archive keeps its window, and its checker can fail."""
 
 import pytest
-from test_simulator import BUILD, build_with_fault, run_scenario
+from test_simulator import BUILD, build_with_fault, check_that_damage_strikes, run_scenario
 
 # name: (file, sound code, faulty code)
 FAULTS = {
@@ -26,6 +26,11 @@ FAULTS = {
 def test_the_window_is_35_days_and_all_else_is_pruned():
     result = run_scenario(BUILD / "bin/stator-sim", "archive-window", 1)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.timeout(600)
+def test_restores_are_checked_after_lost_disks_and_damage():
+    check_that_damage_strikes("archive")
 
 
 @pytest.mark.timeout(600)

@@ -1,7 +1,9 @@
 """Faults planted in global tables, which the scenario with several regions must catch."""
 
+import re
+
 import pytest
-from test_simulator import BUILD, build_with_fault, run_scenario
+from test_simulator import BUILD, build_with_fault, check_that_damage_strikes, run_scenario
 
 # name: (file, sound code, faulty code)
 FAULTS = {
@@ -40,12 +42,23 @@ FAULTS = {
         "purge->knocks < table->n_links",
         "false",
     ),
+    "keep other regions' writes out of the stream": (
+        "src/storage/feed/translate.c",
+        "change->time_ms != 0 &&",
+        "change->time_ms == 0 ||",
+    ),
     "overwrite a prepared item": (
         "src/storage/regions/arrivals.c",
         "intent ? PB__STATUS__STATUS_CONFLICT : admit(request, write)",
         "admit(request, write)",
     ),
 }
+
+
+@pytest.mark.timeout(600)
+def test_regions_and_their_streams_are_checked_after_lost_disks_and_damage():
+    output = check_that_damage_strikes("regions")
+    assert sum(map(int, re.findall(r"(\d+) stream records", output))) > 1000
 
 
 @pytest.mark.timeout(600)

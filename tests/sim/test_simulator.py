@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -148,6 +149,26 @@ SCENARIO_FAULTS = {
 def run_scenario(program, scenario, seed):
     command = [program, "--scenario", scenario, str(seed)]
     return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def check_that_damage_strikes(scenario):
+    """Most seeds lose a disk and rot something, and the rarer things are not long in coming.
+
+    Returns what the seeds printed."""
+    seeds_with, output = Counter(), ""
+    for seed in range(1, 81):
+        result = run_scenario(BUILD / "bin/stator-sim", scenario, seed)
+        assert result.returncode == 0, result.stderr
+        output += result.stdout
+        counts = re.search(r"checked through (.*)", result.stdout)[1].split(", ")
+        for number, name in (count.split(" ", 1) for count in counts):
+            seeds_with[name] += number != "0"
+        if seed >= 16 and all(seeds_with.values()):
+            break
+    assert all(seeds_with.values()), seeds_with
+    assert seeds_with["lost disks"] > seed / 2
+    assert seeds_with["rotten WALs"] + seeds_with["rotten items"] == seed
+    return output
 
 
 def simulate(program, seeds):

@@ -8,6 +8,8 @@
     "'BillingMode':'PAY_PER_REQUEST','KeySchema':[{'AttributeName':'p','KeyType':'HASH'},"   \
     "{'AttributeName':'s','KeyType':'RANGE'}],'AttributeDefinitions':[{'AttributeName':'p'," \
     "'AttributeType':'S'},{'AttributeName':'s','AttributeType':'S'}" more_attributes "]"
+#define STREAM_ON \
+    ",'StreamSpecification':{'StreamEnabled':true,'StreamViewType':'NEW_AND_OLD_IMAGES'}"
 
 /* Returns once the table serves. `definition` is the rest of the request's members. */
 void workload_create_table(struct process *process, const char *name, const char *definition);
