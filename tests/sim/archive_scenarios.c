@@ -72,11 +72,11 @@ static void run_fault_rounds(struct world *world)
     faults_heal(world);
 }
 
-static void run_damage(const struct users *users, const struct table_damage *damage)
+static void run_damage(const struct users *users, struct table_damage *damage)
 {
     struct world *world = damage->clients->world;
     table_damage_remove_an_item(damage);
-    table_damage_await_healing(damage);
+    table_damage_aim(damage);
     archived_table_start(users->table);
     start_restorers(users);
     world_run(world, world_between(world, 0, AROUND_DAMAGE_MS), NULL, NULL);
@@ -91,7 +91,8 @@ static size_t run_under_faults(struct world *world, size_t *copies,
     struct process *clients = cluster_start(world);
     give_archive(world, world_between(world, 200, 2000),
                  (uint64_t)64 << world_between(world, 0, 4));
-    struct table_damage damage = {clients, ARCHIVED_TABLE, 0, coverage};
+    struct table_damage damage = {
+        .clients = clients, .table = ARCHIVED_TABLE, .coverage = coverage};
     struct archived_table *table = archived_table_new(clients);
     struct users users = {table, restorer_new(clients, table, 't'),
                           restorer_new(clients, table, 'k'), !world_one_in(world, 5)};
@@ -101,8 +102,9 @@ static size_t run_under_faults(struct world *world, size_t *copies,
         restorer_do(users.timely, ERRAND_ENABLE);
     start_restorers(&users);
     /* Until it is replaced, one more fault stops a partition; so some runs keep every disk. */
-    if (!world_one_in(world, 4)) {
+    if (!world_one_in(world, 8)) {
         world_run(world, world_between(world, 0, AROUND_DAMAGE_MS), NULL, NULL);
+        table_damage_aim(&damage);
         table_damage_lose_a_disk(&damage);
     }
     run_fault_rounds(world);

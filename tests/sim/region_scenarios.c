@@ -29,11 +29,11 @@ static void cut_apart(struct world *world, size_t a, size_t b, uint64_t duration
 }
 
 /* `loss` names the region that loses a disk, or is NULL. */
-static void run_round(struct region_workload *workload, bool cuts, const struct table_damage *loss)
+static void run_round(struct region_workload *workload, bool cuts, struct table_damage *loss)
 {
     struct world *world = workload->process->world;
     if (loss != NULL)
-        table_damage_await_healing(loss);
+        table_damage_aim(loss);
     region_workload_start(workload);
     world_run(world, world_between(world, 0, LAST_WRITES_MS), NULL, NULL);
     for (size_t a = 0; cuts && a < workload->region_count; a++)
@@ -50,11 +50,11 @@ static void run_round(struct region_workload *workload, bool cuts, const struct 
 }
 
 /* The region is often cut off, so that its outboxes hold writes that no other has. */
-static void run_damage(struct region_workload *workload, const struct table_damage *damage)
+static void run_damage(struct region_workload *workload, struct table_damage *damage)
 {
     struct world *world = workload->process->world;
     table_damage_remove_an_item(damage);
-    table_damage_await_healing(damage);
+    table_damage_aim(damage);
     for (size_t other = 0; other < workload->region_count; other++)
         if (other != damage->region && world_one_in(world, 2))
             cut_apart(world, damage->region, other, UINT32_MAX);
@@ -137,9 +137,10 @@ static size_t run_under_faults(struct world *world, size_t *records,
     struct region_workload *workload =
         region_workload_new(cluster_start_regions(world, count), count);
     /* In the first round, the first region is filling the others. */
-    struct table_damage damage = {workload->process, GLOBAL_TABLE_NAME, 0, coverage};
+    struct table_damage damage = {
+        .clients = workload->process, .table = GLOBAL_TABLE_NAME, .coverage = coverage};
     for (int round = 0; round < ROUNDS; round++) {
-        bool loses_disk = round == 0 ? world_one_in(world, 3) : !world_one_in(world, 3);
+        bool loses_disk = round == 0 ? world_one_in(world, 3) : !world_one_in(world, 5);
         run_round(workload, round > 0 || world_one_in(world, 3), loses_disk ? &damage : NULL);
         damage.region = world_between(world, 0, count - 1);
     }

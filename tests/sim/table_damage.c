@@ -6,11 +6,6 @@
 #include "stator/base/invariant.h"
 #include "stator/catalog/internal_tables.h"
 
-struct target {
-    struct process *victim;
-    uint64_t table;
-};
-
 static struct process *process_of(struct world *world, const Pb__FleetReply *fleet, uint64_t node)
 {
     for (size_t i = 0; i < fleet->n_nodes; i++)
@@ -22,7 +17,7 @@ static struct process *process_of(struct world *world, const Pb__FleetReply *fle
 
 /* Half the time only the table's own partitions are drawn from, since a stream's may outnumber
  * them by far. Likewise the leader is favoured, which has the work in hand. */
-static struct target aim(const struct table_damage *damage, enum agreement agreement)
+static void aim(struct table_damage *damage, enum agreement agreement)
 {
     struct world *world = damage->clients->world;
     struct inspector inspector = inspector_start(damage->clients);
@@ -41,10 +36,10 @@ static struct target aim(const struct table_damage *damage, enum agreement agree
     uint64_t node = chosen->leader != 0 && world_one_in(world, 2)
                         ? chosen->leader
                         : chosen->members[world_between(world, 0, chosen->n_members - 1)]->node;
-    struct target target = {process_of(world, fleet, node), chosen->table};
-    world_note(world, "aiming at %s on %s", chosen->table_name, target.victim->name);
+    damage->victim = process_of(world, fleet, node);
+    damage->table_id = chosen->table;
+    world_note(world, "aiming at %s on %s", chosen->table_name, damage->victim->name);
     inspector_free(&inspector);
-    return target;
 }
 
 static void check(const struct table_damage *damage, enum agreement agreement)
@@ -54,36 +49,35 @@ static void check(const struct table_damage *damage, enum agreement agreement)
     inspector_free(&inspector);
 }
 
-void table_damage_await_healing(const struct table_damage *damage)
+void table_damage_aim(struct table_damage *damage)
 {
-    check(damage, AGREEMENT_NONE);
+    aim(damage, AGREEMENT_NONE);
 }
 
 void table_damage_lose_a_disk(const struct table_damage *damage)
 {
-    damage_lose_a_disk(aim(damage, AGREEMENT_NONE).victim);
+    damage_lose_a_disk(damage->victim);
     damage->coverage->lost_disks++;
 }
 
 void table_damage_rot(const struct table_damage *damage)
 {
-    struct target target = aim(damage, AGREEMENT_NONE);
     if (!world_one_in(damage->clients->world, 3) &&
-        damage_rot_an_item(damage->clients, target.victim, target.table)) {
+        damage_rot_an_item(damage->clients, damage->victim, damage->table_id)) {
         damage->coverage->rotten_items++;
     } else {
-        damage_rot_a_wal(target.victim);
+        damage_rot_a_wal(damage->victim);
         damage->coverage->rotten_wals++;
     }
 }
 
-void table_damage_remove_an_item(const struct table_damage *damage)
+void table_damage_remove_an_item(struct table_damage *damage)
 {
     if (!cluster_is_static(damage->clients->world, damage->region))
         return;
-    struct target target = aim(damage, AGREEMENT_AT_ONCE);
+    aim(damage, AGREEMENT_AT_ONCE);
     damage->coverage->removed_items +=
-        damage_remove_an_item(damage->clients, target.victim, target.table);
+        damage_remove_an_item(damage->clients, damage->victim, damage->table_id);
     check(damage, AGREEMENT_IN_TIME);
 }
 
