@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "faults.h"
+#include "replica/internal.h"
 #include "stator/item/key.h"
 #include "stator/replica/replica.h"
 
@@ -108,6 +109,23 @@ static bool restart(struct tampering *tampering)
     return tampering->seen > 0;
 }
 
+/* A note may have the same bytes as the item: that of a delete has its tombstone's. */
+static bool look_at_note(void *context, struct bytes key, struct bytes value)
+{
+    struct tampering *tampering = context;
+    if (key.data[1 + sizeof(uint64_t)] == NOTES_INHERITED &&
+        memmem(value.data, value.len, tampering->value.data, tampering->value.len) != NULL)
+        tampering->victim->has_rotten_note = true;
+    return true;
+}
+
+static void look_at_notes(struct tampering *tampering)
+{
+    static const uint8_t bounds[] = {KEY_NOTE, KEY_NOTE + 1};
+    struct store_range notes = {bytes_of(bounds, 1), bytes_of(bounds + 1, 1), false};
+    store_scan(tampering->store, notes, look_at_note, tampering);
+}
+
 bool damage_rot_an_item(struct process *clients, struct process *victim, uint64_t table)
 {
     struct tampering tampering = {.victim = victim, .table = table};
@@ -118,6 +136,7 @@ bool damage_rot_an_item(struct process *clients, struct process *victim, uint64_
     int descriptor;
     if (value.len > 0 && io_disk_read_file(&disk, tampering.path, &file) == 0 &&
         disk.open(&disk, tampering.path, false, &descriptor) == 0) {
+        look_at_notes(&tampering);
         /* Pages that LMDB has freed may hold it too. */
         for (uint8_t *at = file.data;
              (at = memmem(at, file.len - (size_t)(at - file.data), value.data, value.len));) {

@@ -1,5 +1,6 @@
 /* A simulated process: its clocks, its workers, and the ways in which it can die. */
 #include "fake_objects.h"
+#include "faults.h"
 #include "faulty_disk.h"
 #include "network.h"
 #include "stator/io/metrics.h"
@@ -243,12 +244,23 @@ void process_terminate(struct process *process)
     process_wake(process);
 }
 
+static void replace_folder(struct process *process)
+{
+    process->has_rotten_note = false;
+    process_kill(process);
+    process_start(process);
+    if (!faults_set_folder_aside(process))
+        world_fail(process->world, "progress: %s failed, and not for its damage", process->name);
+}
+
 void process_reap(struct process *process)
 {
     if (!process->io.failed)
         process_kill(process);
     else if (faulty_disk_has_failed_sync(process->disk))
         process_cut_power(process);
+    else if (process->has_rotten_note)
+        replace_folder(process);
     else
         world_fail(process->world, "progress: %s failed with no fault to blame", process->name);
 }
