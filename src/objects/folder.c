@@ -58,7 +58,7 @@ static int folder_begin(struct object_store *store, struct object_upload *upload
     const char *drafts = path_of(store, DRAFTS);
     int rc = folder->disk.make_folder(&folder->disk, drafts);
     if (rc < 0)
-        return rc;
+        return object_store_fail(store, rc, "%m");
     if (!folder->swept)
         sweep_drafts(folder, drafts);
     buffer_printf(&upload->id, "%s/XXXXXX", drafts);

@@ -12,13 +12,14 @@
 #define ITEM_BYTES 8000
 #define SENDERS_MAX 8192
 #define SAMPLES_MAX 4096
-#define DEADLINE_MS 500
+/* 300 past the default queue_wait_ms. */
+#define DEADLINE_MS 900
 #define HOP_US_MAX 1000
 #define QUIET_PER_S 200
 #define PEAK_SENDERS 32
 #define RUN_S 2
 /* For queues to fill or to empty. */
-#define SETTLE_MS 600
+#define SETTLE_MS 1000
 #define TABLE(reads)                                                      \
     "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'}],"               \
     "'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}]," \
@@ -128,11 +129,11 @@ static int compare_waits(const void *a, const void *b)
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-static double p99_ms(struct readers *readers)
+static double percentile_ms(struct readers *readers, size_t percent)
 {
     size_t count = MIN(readers->seen.served, SAMPLES_MAX);
     qsort(readers->seen.waits_us, count, sizeof(uint64_t), compare_waits);
-    size_t rank = count * 99 / 100;
+    size_t rank = count * percent / 100;
     return (double)readers->seen.waits_us[rank] / US_PER_MS;
 }
 
@@ -150,7 +151,8 @@ struct bottleneck {
     const char *limits;
     const char *process;
     uint64_t us_per_kb;
-    double slowdown_max; /* Of the quiet table's 99th percentile. */
+    double slowdown_max;  /* Of the quiet table's 99th percentile. */
+    double median_ms_max; /* Of the noisy table's answers. */
 };
 
 static struct process *start(struct world *world, const struct bottleneck *bottleneck)
@@ -177,22 +179,26 @@ static void run(struct world *world, const struct bottleneck *bottleneck)
     uint64_t peak_per_s = measure_peak_per_s(noisy);
     quiet->per_s = QUIET_PER_S;
     measure(quiet);
-    double alone_ms = p99_ms(quiet);
+    double alone_ms = percentile_ms(quiet, 99);
 
     noisy->per_s = 3 * peak_per_s;
     world_run(world, SETTLE_MS, NULL, NULL);
     quiet->seen.served = quiet->seen.throttled = noisy->seen.served = noisy->seen.throttled = 0;
     world_run(world, (uint64_t)RUN_S * 1000, NULL, NULL);
     uint64_t goodput_per_s = (noisy->seen.served + quiet->seen.served) / RUN_S;
-    double beside_ms = p99_ms(quiet);
+    double beside_ms = percentile_ms(quiet, 99);
+    double median_ms = percentile_ms(noisy, 50);
     printf("peak %" PRIu64 " a second; at three times that, %" PRIu64 " served and %" PRIu64
-           " throttled, %zu waiting at most; quiet p99 %.1f ms alone, %.1f ms beside\n",
-           peak_per_s, goodput_per_s, noisy->seen.throttled / RUN_S, noisy->count, alone_ms,
-           beside_ms);
+           " throttled, %zu waiting at most, median %.1f ms; quiet p99 %.1f ms alone, %.1f ms "
+           "beside\n",
+           peak_per_s, goodput_per_s, noisy->seen.throttled / RUN_S, noisy->count, median_ms,
+           alone_ms, beside_ms);
     if (noisy->seen.throttled < peak_per_s)
         world_fail(world, "overload: the load was no overload");
     if (goodput_per_s * 10 < peak_per_s * 8)
         world_fail(world, "overload: goodput fell below 80%% of its peak");
+    if (median_ms > bottleneck->median_ms_max)
+        world_fail(world, "overload: most answers were slow");
     if (quiet->seen.throttled > 0 || beside_ms > bottleneck->slowdown_max * alone_ms)
         world_fail(world, "overload: the quiet table paid for its neighbour");
     readers_free(noisy);
@@ -201,17 +207,17 @@ static void run(struct world *world, const struct bottleneck *bottleneck)
 
 static void run_router(struct world *world)
 {
-    run(world, &(struct bottleneck){"hardware", "router-a1", 12, 5});
+    run(world, &(struct bottleneck){"hardware", "router-a1", 12, 5, 100});
 }
 
 static void run_storage(struct world *world)
 {
-    run(world, &(struct bottleneck){"hardware", "storage-a1", 24, 3});
+    run(world, &(struct bottleneck){"hardware", "storage-a1", 24, 3, DEADLINE_MS});
 }
 
 static void run_throttled(struct world *world)
 {
-    run(world, &(struct bottleneck){"aws", "router-a1", 12, 2});
+    run(world, &(struct bottleneck){"aws", "router-a1", 12, 2, 100});
 }
 
 scenario_fn *overload_scenario(const char *name)

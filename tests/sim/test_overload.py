@@ -18,10 +18,16 @@ FAULTS = {
         "if (turnstile_is_open(lane))",
         "if (true)",
     ),
+    "a long queue is served oldest first": (
+        "overloaded-router",
+        "src/router/gate.c",
+        ".long_wait_ms = LONG_WAIT_MS",
+        ".long_wait_ms = 0",
+    ),
     "requests wait for ever": (
         "overloaded-router",
         "src/io/turnstile.c",
-        "+ config->wait_ms_max;",
+        "+ lane->turnstile->config.wait_ms_max;",
         "+ 60000;",
     ),
 }
