@@ -1,7 +1,13 @@
 """The archive keeps its window, and its checker can fail."""
 
 import pytest
-from test_simulator import BUILD, build_with_fault, check_that_damage_strikes, run_scenario
+from simulator import (
+    build_with_fault,
+    check_fails,
+    check_passes,
+    check_that_damage_strikes,
+    scenario,
+)
 
 # name: (file, sound code, faulty code)
 FAULTS = {
@@ -24,8 +30,7 @@ FAULTS = {
 
 
 def test_the_window_is_35_days_and_all_else_is_pruned():
-    result = run_scenario(BUILD / "bin/stator-sim", "archive-window", 1)
-    assert result.returncode == 0, result.stderr
+    check_passes(scenario("archive-window"))
 
 
 @pytest.mark.timeout(600)
@@ -37,10 +42,4 @@ def test_restores_are_checked_after_lost_disks_and_damage():
 @pytest.mark.parametrize("name", FAULTS)
 def test_planted_fault_is_caught(name, tmp_path):
     program = build_with_fault(tmp_path, *FAULTS[name])
-    failing = (
-        s for s in range(1, 301) if "archive: " in run_scenario(program, "archive", s).stderr
-    )
-    seed = next(failing, None)
-    assert seed, "no seed noticed the fault"
-    print(f"{name}: seed {seed}")
-    assert run_scenario(BUILD / "bin/stator-sim", "archive", seed).returncode == 0
+    check_fails(program, (scenario("archive", seed) for seed in range(1, 301)), "archive: ")

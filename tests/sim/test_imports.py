@@ -1,7 +1,7 @@
 """Imports and exports under every fault, and faults planted to show that the checks can fail."""
 
 import pytest
-from test_simulator import BUILD, build_with_fault, run_scenario
+from simulator import build_with_fault, check_fails, check_passes, scenario
 
 FAULTS = {
     "take a late batch": ("src/storage/load.c", "write->slot <= mark", "false"),
@@ -13,15 +13,14 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("scenario", ["import", "late-loads"])
+@pytest.mark.parametrize("name", ["import", "late-loads"])
 @pytest.mark.parametrize("seed", range(1, 6))
-def test_an_imported_table_is_whole_or_absent(scenario, seed):
-    result = run_scenario(BUILD / "bin/stator-sim", scenario, seed)
-    assert result.returncode == 0, result.stderr
+def test_an_imported_table_is_whole_or_absent(name, seed):
+    check_passes(scenario(name, seed))
 
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("name", FAULTS)
 def test_planted_fault_is_caught(name, tmp_path):
     program = build_with_fault(tmp_path, *FAULTS[name])
-    assert any("has row" in run_scenario(program, "late-loads", s).stderr for s in range(1, 41))
+    check_fails(program, (scenario("late-loads", seed) for seed in range(1, 41)), "has row")

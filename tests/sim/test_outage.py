@@ -1,10 +1,9 @@
 """The outage of September 2015 does not happen, and would if the defences were taken out."""
 
 import re
-import subprocess
 
 import pytest
-from test_simulator import BUILD, build_with_fault
+from simulator import build_with_fault, check_fails, check_passes, outage
 
 # The seed picks the kind of outage. In the first, every storage node is cut off and metadata is at
 # its slowest. In the second a third are, and metadata is just fast enough for healing to start.
@@ -27,23 +26,15 @@ FAULTS = {
 }
 
 
-def replay(program, seed, nodes):
-    command = [program, "--outage", str(seed), "--nodes", str(nodes)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    print(result.stdout, result.stderr)
-    return result
-
-
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize(("seed", "nodes"), [(ALL_CUT, 60), (SOME_CUT, 12)])
 def test_the_fleet_outlives_a_blip_and_slow_metadata(seed, nodes):
-    result = replay(BUILD / "bin/stator-sim", seed, nodes)
-    assert result.returncode == 0
-    partitions = int(re.search(r"(\d+) partitions", result.stdout)[1])
-    assert int(re.search(r"(\d+) requests, 0 failed", result.stdout)[1]) > 3 * partitions
+    output = check_passes(outage(seed, nodes))
+    partitions = int(re.search(r"(\d+) partitions", output)[1])
+    assert int(re.search(r"(\d+) requests, 0 failed", output)[1]) > 3 * partitions
 
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_missing_defence_is_noticed(name, tmp_path):
     complaint, *fault = FAULTS[name]
-    assert complaint in replay(build_with_fault(tmp_path, *fault), ALL_CUT, 6).stderr
+    check_fails(build_with_fault(tmp_path, *fault), [outage(ALL_CUT, 6)], complaint)

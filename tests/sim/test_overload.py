@@ -1,8 +1,7 @@
 """Goodput and a quiet table's latency hold under overload, and would not with a part taken out."""
 
 import pytest
-from test_rates import play
-from test_simulator import BUILD, build_with_fault
+from simulator import build_with_fault, check_fails, check_passes, scenario
 
 # name: (scenario, file, sound code, faulty code)
 FAULTS = {
@@ -33,14 +32,12 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize(
-    "scenario", ["overloaded-router", "overloaded-storage", "throttled-neighbour"]
-)
-def test_overload_is_borne(scenario):
-    assert play(BUILD / "bin/stator-sim", scenario).returncode == 0
+@pytest.mark.parametrize("name", ["overloaded-router", "overloaded-storage", "throttled-neighbour"])
+def test_overload_is_borne(name):
+    check_passes(scenario(name))
 
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_missing_part_is_noticed(name, tmp_path):
-    scenario, *fault = FAULTS[name]
-    assert "overload:" in play(build_with_fault(tmp_path, *fault), scenario).stderr
+    where, *fault = FAULTS[name]
+    check_fails(build_with_fault(tmp_path, *fault), [scenario(where)], "overload:")

@@ -1,9 +1,7 @@
 """Admission control holds its rates on the virtual clock, and would not with a part taken out."""
 
-import subprocess
-
 import pytest
-from test_simulator import BUILD, build_with_fault
+from simulator import build_with_fault, check_fails, check_passes, scenario
 
 SCENARIOS = [
     "provision",
@@ -36,19 +34,12 @@ FAULTS = {
 }
 
 
-def play(program, scenario):
-    command = [program, "--scenario", scenario, "1"]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    print(result.stdout, result.stderr)
-    return result
-
-
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_rates_hold(scenario):
-    assert play(BUILD / "bin/stator-sim", scenario).returncode == 0
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_rates_hold(name):
+    check_passes(scenario(name))
 
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_missing_part_is_noticed(name, tmp_path):
-    scenario, *fault = FAULTS[name]
-    assert "capacity:" in play(build_with_fault(tmp_path, *fault), scenario).stderr
+    where, *fault = FAULTS[name]
+    check_fails(build_with_fault(tmp_path, *fault), [scenario(where)], "capacity:")

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from test_simulator import BUILD, build_with_fault, check_that_damage_strikes, run_scenario
+from simulator import build_with_fault, check_fails, check_that_damage_strikes, scenario
 
 # name: (file, sound code, faulty code)
 FAULTS = {
@@ -65,10 +65,5 @@ def test_regions_and_their_streams_are_checked_after_lost_disks_and_damage():
 @pytest.mark.parametrize("name", FAULTS)
 def test_planted_fault_is_caught(name, tmp_path):
     program = build_with_fault(tmp_path, *FAULTS[name])
-    runs = ((seed, run_scenario(program, "regions", seed)) for seed in range(1, 101))
-    seed, result = next((run for run in runs if run[1].returncode != 0), (None, None))
-    assert seed, "no seed noticed the fault"
-    print(seed, result.stderr)
-    assert "regions:" in result.stderr
-    sound = run_scenario(BUILD / "bin/stator-sim", "regions", seed)
-    assert sound.returncode == 0, f"it fails without it too: {sound.stderr}"
+    runs = (scenario("regions", seed) for seed in range(1, 101))
+    assert "regions:" in check_fails(program, runs)

@@ -1,7 +1,7 @@
 """A rolling restart fails no request and holds none for 100 ms; an upgrade waits for every node."""
 
 import pytest
-from test_simulator import BUILD, build_with_fault, run_scenario
+from simulator import build_with_fault, check_fails, check_passes, scenario
 
 # In `upgrade`, these leave a metadata daemon, a router and a storage node to the last.
 METADATA_LAST, ROUTER_LAST, STORAGE_LAST = 24, 4, 6
@@ -45,7 +45,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(
-    ("scenario", "seed"),
+    ("name", "seed"),
     [
         ("restart-daemons", 2),
         ("restart-again", 2),
@@ -53,13 +53,12 @@ FAULTS = {
         *(("upgrade", seed) for seed in (METADATA_LAST, ROUTER_LAST, STORAGE_LAST)),
     ],
 )
-def test_clients_notice_nothing(scenario, seed):
-    result = run_scenario(BUILD / "bin/stator-sim", scenario, seed)
-    assert result.returncode == 0, result.stdout + result.stderr
+def test_clients_notice_nothing(name, seed):
+    check_passes(scenario(name, seed))
 
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_missing_defence_is_noticed(name, tmp_path):
-    scenario, seeds, complaint, *fault = FAULTS[name]
+    where, seeds, complaint, *fault = FAULTS[name]
     program = build_with_fault(tmp_path, *fault)
-    assert any(complaint in run_scenario(program, scenario, seed).stderr for seed in seeds)
+    check_fails(program, (scenario(where, seed) for seed in seeds), complaint)

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from test_simulator import BUILD, build_with_fault, run_scenario
+from simulator import build_with_fault, check_fails, check_passes, scenario
 
 SEEDS = range(1, 9)
 
@@ -38,9 +38,8 @@ FAULTS = {
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_tenants_under_faults(seed):
-    result = run_scenario(BUILD / "bin/stator-sim", "tenants", seed)
-    assert result.returncode == 0, result.stderr
-    served, refused = re.search(r"(\d+) requests served, (\d+) refused", result.stdout).groups()
+    output = check_passes(scenario("tenants", seed))
+    served, refused = re.search(r"(\d+) requests served, (\d+) refused", output).groups()
     assert min(int(served), int(refused)) > 100
 
 
@@ -49,4 +48,4 @@ def test_tenants_under_faults(seed):
 def test_planted_fault_is_caught(name, tmp_path):
     complaint, *fault = FAULTS[name]
     program = build_with_fault(tmp_path, *fault)
-    assert any(re.search(complaint, run_scenario(program, "tenants", s).stderr) for s in SEEDS)
+    check_fails(program, (scenario("tenants", seed) for seed in SEEDS), complaint)

@@ -1,12 +1,10 @@
 """Transactions under faults, and faults planted in them that the checkers must catch."""
 
 import re
-import subprocess
 
 import pytest
-from test_simulator import BUILD, build_with_fault
+from simulator import build_with_fault, check_fails, check_passes, scenario
 
-SIMULATOR = BUILD / "bin/stator-sim"
 SEEDS = range(1, 41)
 ROUTER = "src/router/transactions/"
 STORAGE = "src/storage/transactions/"
@@ -70,15 +68,8 @@ FAULTS = {
 }
 
 
-def run(program, scenario, seed):
-    command = [program, "--scenario", scenario, str(seed)]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
-
-
 def test_a_dead_coordinator_is_outlived_in_every_phase():
-    result = run(SIMULATOR, "coordinator", 1)
-    assert result.returncode == 0, result.stderr
-    phases = result.stdout.split(";")[0].split(", ")
+    phases = check_passes(scenario("coordinator")).split(";")[0].split(", ")
     assert len(phases) == 4
     assert [count for count in phases if count.startswith("0 ")] == []
 
@@ -86,9 +77,8 @@ def test_a_dead_coordinator_is_outlived_in_every_phase():
 def test_the_ledger_splits_and_empties():
     partitions = []
     for seed in range(1, 6):
-        result = run(SIMULATOR, "transactions", seed)
-        assert result.returncode == 0, result.stderr
-        ledger = re.search(r"from (\d+) rows to none, in (\d+) partitions", result.stdout)
+        output = check_passes(scenario("transactions", seed))
+        ledger = re.search(r"from (\d+) rows to none, in (\d+) partitions", output)
         assert int(ledger[1]) > 0
         partitions.append(int(ledger[2]))
     assert max(partitions) > 1
@@ -97,13 +87,6 @@ def test_the_ledger_splits_and_empties():
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("name", FAULTS)
 def test_planted_fault_is_caught(name, tmp_path):
-    scenario, *fault = FAULTS[name]
+    where, *fault = FAULTS[name]
     program = build_with_fault(tmp_path, *fault)
-    for seed in SEEDS:
-        result = run(program, scenario, seed)
-        if result.returncode != 0:
-            print(f"{name}: {result.stderr}")
-            assert "transactions: " in result.stderr
-            assert run(SIMULATOR, scenario, seed).returncode == 0, "it fails without it too"
-            return
-    pytest.fail("no seed noticed the fault")
+    assert "transactions: " in check_fails(program, (scenario(where, seed) for seed in SEEDS))
