@@ -264,9 +264,8 @@ static void run_window(struct world *world)
     archived_table_free(table);
 }
 
-scenario_fn *archive_scenario(const char *name)
-{
-    if (strcmp(name, "archive") == 0)
-        return run_faults;
-    return strcmp(name, "archive-window") == 0 ? run_window : NULL;
-}
+const struct named_scenario archive_scenarios[] = {
+    {"archive", run_faults},
+    {"archive-window", run_window},
+    {0},
+};

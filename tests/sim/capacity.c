@@ -327,26 +327,17 @@ static void run_history(struct world *world)
     offered_load_free(load);
 }
 
-scenario_fn *capacity_scenario(const char *name)
-{
-    static const struct {
-        const char *name;
-        scenario_fn *run;
-    } scenarios[] = {
-        {"provision", run_provision},
-        {"split", run_split},
-        {"hot-item", run_hot_item},
-        {"burst", run_burst},
-        {"skew", run_skew},
-        {"gac-loss", run_gac_loss},
-        {"gac-failover", run_gac_failover},
-        {"on-demand", run_on_demand},
-        {"index", run_index},
-        {"full-nodes", run_full_nodes},
-        {"history", run_history},
-    };
-    for (size_t i = 0; i < COUNT_OF(scenarios); i++)
-        if (strcmp(name, scenarios[i].name) == 0)
-            return scenarios[i].run;
-    return NULL;
-}
+const struct named_scenario capacity_scenarios[] = {
+    {"provision", run_provision},
+    {"split", run_split},
+    {"hot-item", run_hot_item},
+    {"burst", run_burst},
+    {"skew", run_skew},
+    {"gac-loss", run_gac_loss},
+    {"gac-failover", run_gac_failover},
+    {"on-demand", run_on_demand},
+    {"index", run_index},
+    {"full-nodes", run_full_nodes},
+    {"history", run_history},
+    {0},
+};

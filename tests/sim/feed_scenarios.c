@@ -60,18 +60,9 @@ static void run_lagging_indexes(struct world *world)
     run_rounds(world, run_with_lag);
 }
 
-scenario_fn *feed_scenario(const char *name)
-{
-    static const struct {
-        const char *name;
-        scenario_fn *run;
-    } scenarios[] = {
-        {"feed", run_feed},
-        {"late-batches", run_late_batches},
-        {"lagging-indexes", run_lagging_indexes},
-    };
-    for (size_t i = 0; i < COUNT_OF(scenarios); i++)
-        if (strcmp(scenarios[i].name, name) == 0)
-            return scenarios[i].run;
-    return NULL;
-}
+const struct named_scenario feed_scenarios[] = {
+    {"feed", run_feed},
+    {"late-batches", run_late_batches},
+    {"lagging-indexes", run_lagging_indexes},
+    {0},
+};

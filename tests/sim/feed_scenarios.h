@@ -2,7 +2,6 @@
  * what an ordinary seed seldom does, or covers up with later changes. */
 #pragma once
 
-#include "capacity.h"
+#include "scenario.h"
 
-/* NULL if there is none of that name. */
-scenario_fn *feed_scenario(const char *name);
+extern const struct named_scenario feed_scenarios[];

@@ -73,11 +73,9 @@ static void run_90(struct world *world)
     run(world, 90);
 }
 
-scenario_fn *growth_scenario(const char *name)
-{
-    if (strcmp(name, "growth-3") == 0)
-        return run_3;
-    if (strcmp(name, "growth-30") == 0)
-        return run_30;
-    return strcmp(name, "growth-90") == 0 ? run_90 : NULL;
-}
+const struct named_scenario growth_scenarios[] = {
+    {"growth-3", run_3},
+    {"growth-30", run_30},
+    {"growth-90", run_90},
+    {0},
+};

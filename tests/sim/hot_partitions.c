@@ -198,9 +198,8 @@ static void run_under_hardware_limits(struct world *world)
     run_under(world, "hardware");
 }
 
-scenario_fn *hot_partitions_scenario(const char *name)
-{
-    if (strcmp(name, "heat") == 0)
-        return run_under_aws_limits;
-    return strcmp(name, "heat-hardware") == 0 ? run_under_hardware_limits : NULL;
-}
+const struct named_scenario hot_partitions_scenarios[] = {
+    {"heat", run_under_aws_limits},
+    {"heat-hardware", run_under_hardware_limits},
+    {0},
+};

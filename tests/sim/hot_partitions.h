@@ -1,7 +1,6 @@
 /* Which loads make a partition split, with split_heat_s at its true value. */
 #pragma once
 
-#include "capacity.h"
+#include "scenario.h"
 
-/* NULL if there is none of this name. */
-scenario_fn *hot_partitions_scenario(const char *name);
+extern const struct named_scenario hot_partitions_scenarios[];

@@ -331,9 +331,8 @@ static void run_late_imports(struct world *world)
     run(world, run_late_loads);
 }
 
-scenario_fn *import_scenario(const char *name)
-{
-    if (strcmp(name, "late-loads") == 0)
-        return run_late_imports;
-    return strcmp(name, "import") == 0 ? run_imports : NULL;
-}
+const struct named_scenario import_scenarios[] = {
+    {"late-loads", run_late_imports},
+    {"import", run_imports},
+    {0},
+};

@@ -1,5 +1,5 @@
 #pragma once
 
-#include "capacity.h"
+#include "scenario.h"
 
-scenario_fn *import_scenario(const char *name);
+extern const struct named_scenario import_scenarios[];

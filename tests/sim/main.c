@@ -2,6 +2,7 @@
 #include <ftw.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <unistd.h>
 
 #include "agreement.h"
@@ -37,6 +38,15 @@
 #define TRANSACTION_BEAT_MS 200
 #define SEEDS_PER_ARCHIVE_RUN 4
 #define SEEDS_PER_REGIONS_RUN 5
+#define USAGE_COLUMNS_MAX 80
+
+static const struct named_scenario *const scenario_tables[] = {
+    archive_scenarios,       capacity_scenarios,       feed_scenarios,
+    growth_scenarios,        hot_partitions_scenarios, import_scenarios,
+    overload_scenarios,      region_scenarios,         rolling_scenarios,
+    scrub_backlog_scenarios, tenant_scenarios,         torn_checkpoint_scenarios,
+    transaction_scenarios,
+};
 
 static char folder[64];
 static char failure_note[128];
@@ -67,7 +77,19 @@ static void on_abort(int signal)
 }
 /* NOLINTEND(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp) */
 
-static void make_folder(void)
+/* Takes the arguments that repeat the run which is about to start. */
+PRINTF_LIKE(1) static void set_replay(const char *format, ...)
+{
+    char replay[80];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(replay, sizeof replay, format, arguments);
+    va_end(arguments);
+    snprintf(failure_note, sizeof failure_note, "FAILED; replay with: stator-sim %s --verbose\n",
+             replay);
+}
+
+static struct world *open_world(uint64_t seed, bool verbose)
 {
     /* In memory, where LMDB's syncs cost nothing. */
     snprintf(folder, sizeof folder, "/dev/shm/stator-sim-XXXXXX");
@@ -75,6 +97,13 @@ static void make_folder(void)
         perror(folder);
         exit(EXIT_FAILURE);
     }
+    return world_new(seed, folder, verbose);
+}
+
+static void close_world(struct world *world)
+{
+    world_free(world);
+    remove_folder();
 }
 
 static void do_damage(struct process *clients, struct item_workload *items)
@@ -104,10 +133,8 @@ static void do_damage(struct process *clients, struct item_workload *items)
 
 static struct run run_seed(uint64_t seed, bool verbose, struct feed_coverage *coverage)
 {
-    make_folder();
-    snprintf(failure_note, sizeof failure_note,
-             "FAILED; replay with: stator-sim --seeds %" PRIu64 " --verbose\n", seed);
-    struct world *world = world_new(seed, folder, verbose);
+    set_replay("--seeds %" PRIu64, seed);
+    struct world *world = open_world(seed, verbose);
     struct process *clients = cluster_start(world);
     struct feed_workload *feed = feed_workload_new(clients, coverage);
     struct transaction_workload *transactions =
@@ -145,8 +172,7 @@ static struct run run_seed(uint64_t seed, bool verbose, struct feed_coverage *co
     answered += feed_workload_finish(feed);
     struct run run = {world->trace, answered};
     item_workload_free(items);
-    world_free(world);
-    remove_folder();
+    close_world(world);
     return run;
 }
 
@@ -155,12 +181,10 @@ static struct run run_another_world(uint64_t seed, bool verbose,
                                     size_t (*workload)(struct world *, struct damage_coverage *),
                                     struct damage_coverage *coverage)
 {
-    make_folder();
-    struct world *world = world_new(seed, folder, verbose);
+    struct world *world = open_world(seed, verbose);
     size_t answered = workload(world, coverage);
     struct run run = {world->trace, answered};
-    world_free(world);
-    remove_folder();
+    close_world(world);
     return run;
 }
 
@@ -168,8 +192,20 @@ static int print_usage(void)
 {
     fputs("Usage: stator-sim --seeds FIRST[-LAST] [--verbose]\n"
           "       stator-sim --scenario NAME SEED [--verbose]\n"
-          "       stator-sim --outage SEED --nodes 6|9|...|60 [--verbose]\n",
+          "       stator-sim --outage SEED --nodes 6|9|...|60 [--verbose]\n"
+          "\nScenarios:\n",
           stderr);
+    for (size_t i = 0; i < COUNT_OF(scenario_tables); i++) {
+        int column = 0;
+        for (const struct named_scenario *row = scenario_tables[i]; row->name != NULL; row++) {
+            if (column + strlen("  ") + strlen(row->name) > USAGE_COLUMNS_MAX) {
+                fputc('\n', stderr);
+                column = 0;
+            }
+            column += fprintf(stderr, "  %s", row->name);
+        }
+        fputc('\n', stderr);
+    }
     return 2;
 }
 
@@ -189,55 +225,41 @@ static int run_outage(int argc, char **argv)
     uint64_t nodes = number_or_zero(argv[4]);
     if (seed == 0 || nodes < 6 || nodes > OUTAGE_NODES_MAX || nodes % 3 != 0)
         return print_usage();
-    make_folder();
-    snprintf(failure_note, sizeof failure_note,
-             "FAILED; replay with: stator-sim --outage %" PRIu64 " --nodes %" PRIu64 " --verbose\n",
-             seed, nodes);
-    signal(SIGABRT, on_abort);
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    struct world *world = world_new(seed, folder, verbose);
+    set_replay("--outage %" PRIu64 " --nodes %" PRIu64, seed, nodes);
+    struct world *world = open_world(seed, verbose);
     outage_run(world, nodes);
-    world_free(world);
-    remove_folder();
+    close_world(world);
     return EXIT_SUCCESS;
 }
 
-static scenario_fn *find_scenario(const char *name)
+static const struct named_scenario *find_scenario(const char *name)
 {
-    static scenario_fn *(*const families[])(const char *) = {
-        archive_scenario,         capacity_scenario, feed_scenario,        import_scenario,
-        hot_partitions_scenario,  overload_scenario, transaction_scenario, scrub_backlog_scenario,
-        growth_scenario,          rolling_scenario,  tenant_scenario,      region_scenario,
-        torn_checkpoint_scenario,
-    };
-    scenario_fn *scenario = NULL;
-    for (size_t i = 0; i < COUNT_OF(families) && scenario == NULL; i++)
-        scenario = families[i](name);
-    return scenario;
+    for (size_t i = 0; i < COUNT_OF(scenario_tables); i++)
+        for (const struct named_scenario *row = scenario_tables[i]; row->name != NULL; row++)
+            if (strcmp(row->name, name) == 0)
+                return row;
+    return NULL;
 }
 
 static int run_scenario(int argc, char **argv)
 {
     bool verbose = argc == 5 && strcmp(argv[4], "--verbose") == 0;
-    scenario_fn *scenario = argc == 4 + verbose ? find_scenario(argv[2]) : NULL;
+    const struct named_scenario *scenario = argc == 4 + verbose ? find_scenario(argv[2]) : NULL;
     uint64_t seed = scenario ? number_or_zero(argv[3]) : 0;
     if (seed == 0)
         return print_usage();
-    make_folder();
-    snprintf(failure_note, sizeof failure_note,
-             "FAILED; replay with: stator-sim --scenario %s %" PRIu64 " --verbose\n", argv[2],
-             seed);
-    signal(SIGABRT, on_abort);
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    struct world *world = world_new(seed, folder, verbose);
-    scenario(world);
-    world_free(world);
-    remove_folder();
+    set_replay("--scenario %s %" PRIu64, scenario->name, seed);
+    struct world *world = open_world(seed, verbose);
+    scenario->run(world);
+    close_world(world);
     return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
 {
+    signal(SIGABRT, on_abort);
+    /* on_abort flushes nothing, and what was printed helps to explain a failure. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
     if (argc > 1 && strcmp(argv[1], "--scenario") == 0)
         return run_scenario(argc, argv);
     if (argc > 1 && strcmp(argv[1], "--outage") == 0)
@@ -249,7 +271,6 @@ int main(int argc, char **argv)
     uint64_t last = first != 0 && *rest == '-' ? strtoull(rest + 1, &rest, 10) : first;
     if (first == 0 || last < first || *rest != '\0')
         return print_usage();
-    signal(SIGABRT, on_abort);
     struct run total = {0};
     struct feed_coverage feed = {0};
     struct damage_coverage archive_damage = {0};

@@ -220,18 +220,9 @@ static void run_throttled(struct world *world)
     run(world, &(struct bottleneck){"aws", "router-a1", 12, 2, 100});
 }
 
-scenario_fn *overload_scenario(const char *name)
-{
-    static const struct {
-        const char *name;
-        scenario_fn *run;
-    } scenarios[] = {
-        {"overloaded-router", run_router},
-        {"overloaded-storage", run_storage},
-        {"throttled-neighbour", run_throttled},
-    };
-    for (size_t i = 0; i < COUNT_OF(scenarios); i++)
-        if (strcmp(name, scenarios[i].name) == 0)
-            return scenarios[i].run;
-    return NULL;
-}
+const struct named_scenario overload_scenarios[] = {
+    {"overloaded-router", run_router},
+    {"overloaded-storage", run_storage},
+    {"throttled-neighbour", run_throttled},
+    {0},
+};

@@ -1,7 +1,6 @@
 /* Scenarios in which a table asks for three times what it can get, beside a quiet one. */
 #pragma once
 
-#include "capacity.h"
+#include "scenario.h"
 
-/* NULL if there is none of that name. */
-scenario_fn *overload_scenario(const char *name);
+extern const struct named_scenario overload_scenarios[];

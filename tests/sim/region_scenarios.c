@@ -175,7 +175,7 @@ static void run_regions(struct world *world)
     damage_coverage_print("regions", &coverage);
 }
 
-scenario_fn *region_scenario(const char *name)
-{
-    return strcmp(name, "regions") == 0 ? run_regions : NULL;
-}
+const struct named_scenario region_scenarios[] = {
+    {"regions", run_regions},
+    {0},
+};

@@ -251,13 +251,10 @@ static void upgrade(struct world *world)
     finish(&rolling);
 }
 
-scenario_fn *rolling_scenario(const char *name)
-{
-    if (strcmp(name, "restart-daemons") == 0)
-        return restart_daemons;
-    if (strcmp(name, "restart-zones") == 0)
-        return restart_zones;
-    if (strcmp(name, "restart-again") == 0)
-        return restart_again;
-    return strcmp(name, "upgrade") == 0 ? upgrade : NULL;
-}
+const struct named_scenario rolling_scenarios[] = {
+    {"restart-daemons", restart_daemons},
+    {"restart-zones", restart_zones},
+    {"restart-again", restart_again},
+    {"upgrade", upgrade},
+    {0},
+};

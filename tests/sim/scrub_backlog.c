@@ -73,7 +73,7 @@ static void run(struct world *world)
         world_fail(world, "progress: some partitions are never scrubbed");
 }
 
-scenario_fn *scrub_backlog_scenario(const char *name)
-{
-    return strcmp(name, "scrub-backlog") == 0 ? run : NULL;
-}
+const struct named_scenario scrub_backlog_scenarios[] = {
+    {"scrub-backlog", run},
+    {0},
+};

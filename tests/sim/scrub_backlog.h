@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capacity.h"
+#include "scenario.h"
 
 /* Nodes hold more than they can scrub within the period, and every partition must get its turn. */
-scenario_fn *scrub_backlog_scenario(const char *name);
+extern const struct named_scenario scrub_backlog_scenarios[];

@@ -69,7 +69,7 @@ static void run(struct world *world)
     tenant_workload_finish(workload);
 }
 
-scenario_fn *tenant_scenario(const char *name)
-{
-    return strcmp(name, "tenants") == 0 ? run : NULL;
-}
+const struct named_scenario tenant_scenarios[] = {
+    {"tenants", run},
+    {0},
+};

@@ -89,7 +89,7 @@ static void run(struct world *world)
     inspector_free(&inspector);
 }
 
-scenario_fn *torn_checkpoint_scenario(const char *name)
-{
-    return strcmp(name, "torn-checkpoint") == 0 ? run : NULL;
-}
+const struct named_scenario torn_checkpoint_scenarios[] = {
+    {"torn-checkpoint", run},
+    {0},
+};

@@ -225,9 +225,8 @@ static void run_coordinator(struct world *world)
     arena_free(&arena);
 }
 
-scenario_fn *transaction_scenario(const char *name)
-{
-    if (strcmp(name, "coordinator") == 0)
-        return run_coordinator;
-    return strcmp(name, "transactions") == 0 ? run_transactions : NULL;
-}
+const struct named_scenario transaction_scenarios[] = {
+    {"coordinator", run_coordinator},
+    {"transactions", run_transactions},
+    {0},
+};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "capacity.h"
+#include "scenario.h"
 
-/* "coordinator" and "transactions". NULL for any other name. */
-scenario_fn *transaction_scenario(const char *name);
+extern const struct named_scenario transaction_scenarios[];
