@@ -113,8 +113,7 @@ def filled(
     with stator_cluster(options.build / "bin", folder) as stator:
         stator.create_table(extras=extras)
         load = stator.load(options.keys)
-        if load.run("fill").errors > 0:
-            raise BenchError("the table could not be filled")
+        load.fill()
         os.sync()
         yield stator, load
 

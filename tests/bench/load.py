@@ -89,3 +89,8 @@ class Load:
         if not done.stdout:
             raise BenchError(f"the load generator exited with status {done.returncode}")
         return Result(**json.loads(done.stdout))
+
+    def fill(self) -> Result:
+        if (result := self.run("fill")).errors > 0:
+            raise BenchError("the table could not be filled")
+        return result

@@ -31,7 +31,7 @@ def start_quiet(stator: Stator) -> Load:
     stator.create_table("quiet", sort_key=True)
     stator.wait_until_whole()
     quiet = replace(stator.load(QUIET_KEYS), sorted_table="quiet")
-    quiet.run("fill")
+    quiet.fill()
     return replace(quiet, per_s=QUIET_PER_S)
 
 
@@ -58,6 +58,7 @@ def measure_flood(load: Load, quiet: Load, workload: Workload, seconds: float) -
         at_least(f"Goodput of {workload} at 3x, to its peak", median(shares), GOODPUT_MIN),
         unchecked("  In the worst round", min(shares)),
         noted("  Arrivals that found a connection", 100 * sent / (sent + flooded.unsent), "%"),
+        noted("  Of those, throttled", 100 * flooded.throttled / sent, "%"),
         none("  Errors other than throttling", failures),
         none("  Errors of the quiet table", shared.errors),
         unchecked("  Its p99, to alone", shared.p99_us / alone.p99_us),
@@ -74,7 +75,7 @@ def measure_throttled_neighbour(programs: Path, folder: Path, seconds: float) ->
     with stator_cluster(programs, folder, "--limits=aws", "--set=burst_s=1") as stator:
         stator.create_table(units=(PROVISION, PROVISION))
         quiet = start_quiet(stator)
-        stator.load(QUIET_KEYS).run("fill")
+        stator.load(QUIET_KEYS).fill()
         noisy = replace(stator.load(QUIET_KEYS), per_s=3 * PROVISION)
         slowdowns, errors = [], 0
         for _ in range(ROUNDS):
@@ -98,7 +99,7 @@ def measure_overload(options: argparse.Namespace, folder: Path) -> list[Check]:
         stator.create_table()
         quiet = start_quiet(stator)
         load = stator.load(options.keys)
-        load.run("fill")
+        load.fill()
         checks = measure_flood(load, quiet, "put", seconds)
         checks += measure_flood(load, quiet, "get", seconds)
         checks += [

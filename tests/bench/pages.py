@@ -30,8 +30,7 @@ def fill(stator: Stator, table: str, keys: int) -> Load:
     """Returns a load of one client, which measures a request's cost rather than a queue's."""
     stator.create_table(table, sort_key=True)
     load = replace(stator.load(keys), sorted_table=table)
-    if show(f"fill, {table} table", load.run("fill")).errors > 0:
-        raise BenchError(f"the {table} table could not be filled")
+    show(f"fill, {table} table", load.fill())
     return replace(load, clients=1)
 
 

@@ -10,7 +10,7 @@ from statistics import quantiles
 
 from bare_client import BareClient
 from feed import PROBE_KEY, Watch, probe_lags_ms
-from processes import BenchError, wait_for
+from processes import wait_for
 from report import Check, none, noted, show, show_heading, unchecked, under
 from stator_cluster import Stator, stator_cluster
 
@@ -50,8 +50,7 @@ def measure_regions(options: argparse.Namespace, folder: Path) -> list[Check]:
         abroad = replace(home, endpoint=f"{host}:{int(port) + 1}")
         home.create_table()
         load = home.load(options.keys)
-        if load.run("fill").errors > 0:
-            raise BenchError("the table could not be filled")
+        load.fill()
         plain = show("put, one region", load.run("put", options.seconds))
         backfill_s = add_replica(home)
         os.sync()

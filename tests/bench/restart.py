@@ -38,7 +38,7 @@ def measure_restart(options: argparse.Namespace, folder: Path) -> list[Check]:
     with stator_cluster(options.build / "bin", folder, "--routers=3") as stator:
         stator.create_table()
         load = stator.load(options.keys)
-        load.run("fill")
+        load.fill()
         calm = show("no restart", load.run("ycsb-a", BEFORE_S + AFTER_S))
         nodes = sorted(stator.status()["nodes"], key=lambda node: (node["az"], node["role"]))
         results = [restart_under_load(stator, load, node) for node in nodes]

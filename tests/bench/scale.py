@@ -29,8 +29,7 @@ def fill(stator: Stator, keys: int, partitions: int = 4) -> Load:
     if (found := len(stator.status()["partitions"])) != partitions:
         raise BenchError(f"the table has {found} partitions, not {partitions}")
     load = replace(stator.load(keys), item_bytes=ITEM_BYTES)
-    if show(f"fill, {keys:,} items", load.run("fill")).errors > 0:
-        raise BenchError("the table could not be filled")
+    show(f"fill, {keys:,} items", load.fill())
     os.sync()
     return load
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from processes import BenchError
 from report import Check, at_least, none, show, show_heading, unchecked
 from stator_cluster import stator_cluster
 
@@ -35,8 +34,7 @@ def start_loads(options: argparse.Namespace, folder: Path, stack: ExitStack) -> 
         )
         stator.create_table()
         load = stator.load(options.keys)
-        if show(f"fill, {name}", load.run("fill")).errors > 0:
-            raise BenchError(f"the {name} table could not be filled")
+        show(f"fill, {name}", load.fill())
         return load
 
     def start_with_https(name: str, *settings: str) -> tuple[Load, Load]:
