@@ -16,21 +16,33 @@
 #define SLICE_PAGES_MIN 32
 #define SLICE_PAGES_UNHINDERED 256
 #define SLICE_PAGES_MAX 512
-#define CHECKPOINT_KB_PER_SLICE_PAGE 16
+/* So that a small checkpoint has several slices too. */
+#define FROZEN_BYTES_PER_SLICE_PAGE (16 * KIB)
 /* The share of a checkpoint by which they may fall behind before writers wait for them. */
 #define ARREARS_MAX 0.25
 #define SLICE_EVERY_MS_MAX 100
+#define RESERVE_PER_WAL 8
 
+static size_t usual_bytes(const struct host *host)
+{
+    return host->settings->checkpoint_kb * KIB;
+}
+
+/* Slices make room as they go. A replay or one large entry may have made the frozen buffer far
+ * larger than usual, and an unsliced one makes no room until its end; writers wait for neither. */
 bool checkpoint_is_behind(const struct host *host)
 {
-    return (double)store_unwritten_bytes(host->store) >=
-           (1 + ARREARS_MAX) * (double)(host->settings->checkpoint_kb * KIB);
+    size_t frozen = host->checkpoint.whole ? 0 : store_frozen_bytes(host->store);
+    double unsliced =
+        (double)MIN(frozen, usual_bytes(host)) * (1 - store_sliced_share(host->store));
+    return (double)store_buffered_bytes(host->store) + unsliced >=
+           (1 + ARREARS_MAX) * (double)usual_bytes(host);
 }
 
 /* Small batches fill the WAL faster than the buffer, and it is the WAL that a restart reads. */
 uint64_t checkpoint_wal_bytes_max(const struct host *host)
 {
-    return 3 * host->settings->checkpoint_kb * KIB;
+    return 3 * usual_bytes(host);
 }
 
 static bool wal_has_grown_by(const struct host *host, uint64_t bytes)
@@ -97,12 +109,16 @@ static void record_applied(struct host *host)
             replica_record_commit(replica, replica->applied);
 }
 
-/* A split's replay copies its parent's inherited notes, so those must be no newer than it. */
-static bool must_go_last(struct bytes key)
+static bool is_state(struct bytes key)
 {
-    if (key.data[0] == KEY_NOTE)
-        return key.data[group_key(KEY_NOTE, 0).len] == NOTES_INHERITED;
-    return key.data[0] < REPLICA_KEY_FIRST_BYTE_MIN && key.data[0] != KEY_OUTCOME;
+    return key.data[0] < KEY_OUTCOME;
+}
+
+/* A split's replay copies its parent's inherited notes, so those must be no newer than it. */
+static bool is_state_or_inherited(struct bytes key)
+{
+    return is_state(key) ||
+           (key.data[0] == KEY_NOTE && key.data[group_key(KEY_NOTE, 0).len] == NOTES_INHERITED);
 }
 
 static void capture(struct host *host)
@@ -127,7 +143,9 @@ static void capture(struct host *host)
     store_freeze(host->store);
     host->checkpoint.awaited = host->checkpoint.wanted;
     host->checkpoint.whole = host->checkpoint.wanted_whole;
+    host->checkpoint.has_split = host->checkpoint.next_has_split;
     host->checkpoint.wanted = host->checkpoint.wanted_whole = false;
+    host->checkpoint.next_has_split = false;
     host->checkpoint.started++;
     host->checkpoint.state = CHECKPOINT_WAITING;
     host_deliver_syncs(host);
@@ -172,8 +190,7 @@ static void on_written(void *context, int rc)
 /* How far slices are behind the next checkpoint's approach, as a share of this one. */
 static double arrears(const struct host *host)
 {
-    double buffered =
-        (double)store_buffered_bytes(host->store) / (double)(host->settings->checkpoint_kb * KIB);
+    double buffered = (double)store_buffered_bytes(host->store) / (double)usual_bytes(host);
     double logged = (double)wal_bytes_since(host->wal, host->checkpoint.replay) /
                     (double)checkpoint_wal_bytes_max(host);
     return MAX(buffered, logged) - store_sliced_share(host->store);
@@ -202,7 +219,7 @@ static size_t next_slice_pages(const struct host *host, uint64_t now_ms)
         return 0;
     size_t pages = (size_t)(MIN(MAX(behind, 0) / ARREARS_MAX, 1) * SLICE_PAGES_MAX);
     pages = MAX(pages, unhindered ? SLICE_PAGES_UNHINDERED : SLICE_PAGES_MIN);
-    return MIN(pages, 1 + host->settings->checkpoint_kb / CHECKPOINT_KB_PER_SLICE_PAGE);
+    return MIN(pages, 1 + store_frozen_bytes(host->store) / FROZEN_BYTES_PER_SLICE_PAGE);
 }
 
 static void write_next(struct host *host, uint64_t now_ms)
@@ -215,17 +232,20 @@ static void write_next(struct host *host, uint64_t now_ms)
     if (is_last)
         store_checkpoint(host->store, on_written, host);
     else
-        store_write_slice(host->store, pages, must_go_last, on_slice_written, host);
+        store_write_slice(host->store, pages,
+                          host->checkpoint.has_split ? is_state_or_inherited : is_state,
+                          on_slice_written, host);
 }
 
 static bool is_due(const struct host *host)
 {
-    uint64_t bytes = host->settings->checkpoint_kb * KIB;
     bool resting = host->stop_by_ms != 0 || io_now_ms(host->io) - host->synced_ms > IDLE_MS;
-    /* Deletes free space only once they reach LMDB. */
-    if (resting && store_buffered_bytes(host->store) > 0 && host_is_short_of_space(host))
+    /* Deletes free space only once they reach LMDB, and the WAL must not use up the reserve. */
+    if (host_is_short_of_space(host) && store_buffered_bytes(host->store) > 0 &&
+        (resting ||
+         wal_has_grown_by(host, host->settings->disk_reserve_mb * MIB / RESERVE_PER_WAL)))
         return true;
-    return host->checkpoint.wanted || store_buffered_bytes(host->store) >= bytes ||
+    return host->checkpoint.wanted || store_buffered_bytes(host->store) >= usual_bytes(host) ||
            wal_has_grown_by(host, checkpoint_wal_bytes_max(host)) ||
            (resting && !checkpoint_is_recent(host));
 }

@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #define ERASED_PER_TICK_MAX 2000
+#define ERASED_BESIDE_CHECKPOINT_MAX 200
 #define ERASURES_PER_TICK_MAX 50
 
 struct erasure {
@@ -102,8 +103,10 @@ static int advance(struct host *host, struct erasure *erasure, size_t *budget)
 
 void erasure_continue(struct host *host)
 {
-    size_t budget = ERASED_PER_TICK_MAX;
-    for (int i = 0; i < ERASURES_PER_TICK_MAX && host->checkpoint.state == CHECKPOINT_IDLE; i++) {
+    /* Under heavy writes one checkpoint follows another, so this cannot wait for a gap. */
+    size_t budget = host->checkpoint.state == CHECKPOINT_IDLE ? ERASED_PER_TICK_MAX
+                                                              : ERASED_BESIDE_CHECKPOINT_MAX;
+    for (int i = 0; i < ERASURES_PER_TICK_MAX && !checkpoint_is_behind(host); i++) {
         struct erasure *erasure = map_first(&host->erasures);
         if (erasure == NULL)
             return;

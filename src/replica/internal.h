@@ -181,8 +181,9 @@ struct host {
             CHECKPOINT_WAITING, /* For the WAL, for space, or for its next slice to be due. */
             CHECKPOINT_WRITING
         } state;
-        bool wanted, awaited;       /* By a copy: the next one, and this one. */
-        bool wanted_whole, whole;   /* Not in slices: likewise. */
+        bool wanted, awaited;     /* By a copy: the next one, and this one. */
+        bool wanted_whole, whole; /* Not in slices: likewise. */
+        bool next_has_split, has_split;
         uint64_t started, finished; /* Counts. */
         uint64_t replay, floor;
         uint64_t sliced_ms, read_ms;

@@ -124,6 +124,7 @@ static void apply_split(struct replica *parent)
     /* A replay must split here too, before it meets the children's records. */
     if (host->started)
         replica_record_commit(parent, parent->group->epoch);
+    host->checkpoint.next_has_split = true;
     ranges_release(parent);
     make_child(parent, true);
     make_child(parent, false);

@@ -125,14 +125,10 @@ static int open_environment(struct store *store, const char *path, bool create)
     int code = mdb_env_create(&store->env);
     if (code == 0)
         code = mdb_env_set_mapsize(store->env, MAP_BYTES);
-    /* Keys are hashes, so reading ahead would only crowd the page cache. A commit syncs its pages
-     * but not its root, so a power cut may undo the latest one, and leaves the tree sound. That
-     * does no harm to a slice, and the last commit is synced again. */
-    unsigned flags = MDB_NOSUBDIR | MDB_NOTLS | MDB_NORDAHEAD | MDB_NOMETASYNC;
+    /* Keys are hashes, so reading ahead would only crowd the page cache. */
     if (code == 0)
-        code = mdb_env_open(store->env, path, flags, 0600);
-    /* Also if it is not new: our predecessor may have been killed before that second sync. */
-    if (code == 0)
+        code = mdb_env_open(store->env, path, MDB_NOSUBDIR | MDB_NOTLS | MDB_NORDAHEAD, 0600);
+    if (code == 0 && create)
         code = mdb_env_sync(store->env, true);
     return code == 0 ? check_not_cut_short(store->env) : tree_error(code);
 }
@@ -334,10 +330,9 @@ double store_sliced_share(const struct store *store)
     return (double)store->sliced.spent_bytes / (double)MAX(store->sliced.total_bytes, 1);
 }
 
-size_t store_unwritten_bytes(const struct store *store)
+size_t store_frozen_bytes(const struct store *store)
 {
-    return store_buffered_bytes(store) +
-           (size_t)((double)store->frozen_bytes * (1 - store_sliced_share(store)));
+    return store->frozen_bytes;
 }
 
 bool store_is_sliced(const struct store *store)
@@ -431,12 +426,8 @@ static void write_work(struct io_job *job)
     store->job_rc = make_room(store);
     if (store->job_rc == 0)
         store->job_rc = commit(store);
-    if (store->job_rc < 0 || store->slice_pages > 0)
-        return;
-    /* A failed sync may have dropped the root, so it must not pass for a lack of space. */
-    store->job_rc = mdb_env_sync(store->env, true) == 0 ? 0 : ERR_IO;
     /* If this fails, what is left of the hole does no harm. */
-    if (store->job_rc == 0) {
+    if (store->job_rc == 0 && store->slice_pages == 0) {
         resize_file(store->env, committed_bytes(store->env));
         store->file_bytes = 0;
     }

@@ -5,6 +5,7 @@
 
 #include "cluster.h"
 #include "faults.h"
+#include "replica/internal.h"
 #include "stator/catalog/keys.h"
 #include "stator/item/key.h"
 #include "stator/metadata/metadata.h"
@@ -16,25 +17,40 @@
 
 static const char *const lasting_tables[] = {"items", "counters", "plain", "indexed", "fed"};
 
-struct replica_contents agreement_read(struct inspector *inspector, const Pb__Route *route,
-                                       struct rpc_peer *peer)
+static bool read_range(struct inspector *inspector, struct rpc_peer *peer, uint64_t group,
+                       struct store_range range, struct replica_contents *contents)
 {
-    struct replica_contents contents = {0};
     Pb__CopyRequest request = PB__COPY_REQUEST__INIT;
-    request.group = route->partition;
-    for (request.from_key = route->start;
-         !bytes_equal(bytes_of_pb(request.from_key), bytes_of_pb(route->end));) {
+    request.group = group;
+    for (request.from_key = pb_of(range.start);
+         !bytes_equal(bytes_of_pb(request.from_key), range.end);) {
         const Pb__CopyChunk *chunk = inspector_ask(inspector, peer, RPC_COPY, &request.base);
         if (chunk == NULL || chunk->status != PB__STATUS__STATUS_OK ||
-            (contents.slot != 0 && contents.slot != chunk->slot))
-            return (struct replica_contents){0};
-        contents.slot = chunk->slot;
+            (contents->slot != 0 && contents->slot != chunk->slot))
+            return false;
+        contents->slot = chunk->slot;
         for (size_t i = 0; i < chunk->n_records; i++) {
             struct bytes record = message_pack_in(&inspector->arena, &chunk->records[i]->base);
-            contents.hash = XXH3_64bits_withSeed(record.data, record.len, contents.hash);
+            contents->hash = XXH3_64bits_withSeed(record.data, record.len, contents->hash);
         }
         request.from_key = chunk->end_key;
     }
+    return true;
+}
+
+struct replica_contents agreement_read(struct inspector *inspector, const Pb__Route *route,
+                                       struct rpc_peer *peer)
+{
+    struct host_key first_note = notes_bound(route->partition, NOTES_INHERITED);
+    struct host_key notes_end = notes_bound(route->partition, NOTES_END);
+    const struct store_range ranges[] = {
+        {bytes_of_pb(route->start), bytes_of_pb(route->end), false},
+        {HOST_KEY(first_note), HOST_KEY(notes_end), false},
+    };
+    struct replica_contents contents = {0};
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        if (!read_range(inspector, peer, route->partition, ranges[i], &contents))
+            return (struct replica_contents){0};
     return contents;
 }
 

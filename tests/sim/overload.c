@@ -212,7 +212,7 @@ static void run_router(struct world *world)
 
 static void run_storage(struct world *world)
 {
-    run(world, &(struct bottleneck){"hardware", "storage-a1", 24, 3, DEADLINE_MS});
+    run(world, &(struct bottleneck){"hardware", "storage-a1", 24, 3, 200});
 }
 
 static void run_throttled(struct world *world)

@@ -47,6 +47,7 @@ static void random_bytes(struct io *io, void *out, size_t len)
 static void log_line(struct io *io, const char *level, const char *line)
 {
     process_of(io)->world->repairs += strstr(line, "it will be repaired") != NULL;
+    process_of(io)->failed_to_split |= strstr(line, "as splitting failed") != NULL;
     world_note(process_of(io)->world, "%s %s: %s", process_of(io)->name, level, line);
 }
 
@@ -246,7 +247,7 @@ void process_terminate(struct process *process)
 
 static void replace_folder(struct process *process)
 {
-    process->has_rotten_note = false;
+    process->has_rotten_note = process->failed_to_split = false;
     process_kill(process);
     process_start(process);
     if (!faults_set_folder_aside(process))
@@ -259,7 +260,7 @@ void process_reap(struct process *process)
         process_kill(process);
     else if (faulty_disk_has_failed_sync(process->disk))
         process_cut_power(process);
-    else if (process->has_rotten_note)
+    else if (process->has_rotten_note && process->failed_to_split)
         replace_folder(process);
     else
         world_fail(process->world, "progress: %s failed with no fault to blame", process->name);

@@ -36,6 +36,7 @@ struct process {
     bool exited;
     bool powerless;
     bool has_rotten_note; /* One that a split must copy. It may give up its folder then. */
+    bool failed_to_split;
     uint64_t clock_permille;
     int64_t wall_offset_ms;
     uint64_t paused_until_us;

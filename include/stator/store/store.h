@@ -48,8 +48,8 @@ struct bytes store_last_damage(const struct store *store);
 uint64_t store_reusable_bytes(const struct store *store);
 /* Memory taken by the writes since the last store_freeze. */
 size_t store_buffered_bytes(const struct store *store);
-/* That, and the share of the frozen ones that slices have yet to write and free. */
-size_t store_unwritten_bytes(const struct store *store);
+/* What that was at the last store_freeze, until its checkpoint ends. */
+size_t store_frozen_bytes(const struct store *store);
 /* Sets the buffer aside for a checkpoint and starts a new one. One checkpoint runs at a time. */
 void store_freeze(struct store *store);
 
@@ -58,7 +58,7 @@ typedef void store_written_fn(void *context, int rc);
 typedef bool store_key_test_fn(struct bytes key);
 
 /* Writes the next frozen keys that need not go last, enough to dirty about `pages`, in a
- * transaction of their own, on a worker. A power cut may undo the latest slice. */
+ * transaction of their own, on a worker. Their values' memory is then freed. */
 void store_write_slice(struct store *store, size_t pages, store_key_test_fn *must_go_last,
                        store_written_fn *done, void *context);
 /* How much of their work slices have done, from 0 to 1. */
