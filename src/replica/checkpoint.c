@@ -15,7 +15,7 @@
  * on branch pages and syncs. */
 #define SLICE_PAGES_MIN 32
 #define SLICE_PAGES_UNHINDERED 256
-#define SLICE_PAGES_MAX 512
+#define SLICE_PAGES_MAX 2048
 /* So that a small checkpoint has several slices too. */
 #define FROZEN_BYTES_PER_SLICE_PAGE (16 * KIB)
 /* The share of a checkpoint by which they may fall behind before writers wait for them. */
@@ -217,7 +217,8 @@ static size_t next_slice_pages(const struct host *host, uint64_t now_ms)
     double behind = arrears(host);
     if (!unhindered && behind < 0 && now_ms - host->checkpoint.sliced_ms < SLICE_EVERY_MS_MAX)
         return 0;
-    size_t pages = (size_t)(MIN(MAX(behind, 0) / ARREARS_MAX, 1) * SLICE_PAGES_MAX);
+    double haste = MIN(MAX(behind, 0) / ARREARS_MAX, 1);
+    size_t pages = (size_t)(haste * haste * haste * SLICE_PAGES_MAX);
     pages = MAX(pages, unhindered ? SLICE_PAGES_UNHINDERED : SLICE_PAGES_MIN);
     return MIN(pages, 1 + store_frozen_bytes(host->store) / FROZEN_BYTES_PER_SLICE_PAGE);
 }
