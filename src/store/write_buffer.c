@@ -241,7 +241,7 @@ size_t write_buffer_bytes(const struct write_buffer *buffer)
 void write_buffer_free(struct write_buffer *buffer)
 {
     for (struct buffer_cursor at = write_buffer_seek(buffer, BYTES(""), false);
-         buffer->owned_bytes > 0; write_buffer_step(&at, false))
+         at.entry != NULL && buffer->owned_bytes > 0; write_buffer_step(&at, false))
         give_up_room(buffer, at.entry);
     arena_free(&buffer->nodes);
     arena_free(&buffer->entries);
