@@ -51,6 +51,7 @@ struct tenant_workload {
     struct actor operator, probers[PROBERS];
     struct key keys[KEYS_MAX]; /* First come one for each account, which are never revoked. */
     size_t key_count, next_to_revoke;
+    size_t first_churned; /* A key that was live when the last long run of changes began. */
     int new_key_account;
     size_t changes, changes_wanted;
     bool expects_calm, stopping;
@@ -127,6 +128,9 @@ static struct key *pick_key(struct tenant_workload *workload)
 {
     struct world *world = workload->world;
     size_t last = workload->key_count - 1;
+    /* A router that missed that run must drop it too, and it is one key among hundreds. */
+    if (world_one_in(world, 10))
+        return &workload->keys[workload->first_churned];
     if (world_one_in(world, 3))
         return &workload
                     ->keys[world_between(world, 0, world_one_in(world, 2) ? last : ACCOUNTS - 1)];
@@ -277,6 +281,8 @@ static bool has_made_changes(void *context)
 
 void tenant_workload_churn(struct tenant_workload *workload, size_t changes)
 {
+    if (changes > LIVE_KEYS_MAX)
+        workload->first_churned = workload->next_to_revoke + 1;
     workload->changes_wanted = workload->changes + changes;
     if (!world_run(workload->world, 120000, has_made_changes, workload))
         world_fail(workload->world, "progress: keys cannot be made or revoked");
