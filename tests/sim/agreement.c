@@ -13,6 +13,7 @@
 /* Two members may need copies in turn, of megabytes, at a rate as low as 64 KB a second. */
 #define CONVERGE_MS_MAX 120000
 #define RETRY_MS 300
+#define READINGS_MAX 3
 #define MEMBERS 3
 
 static const char *const lasting_tables[] = {"items", "counters", "plain", "indexed", "fed"};
@@ -84,8 +85,8 @@ static bool is_healed(const Pb__FleetReply *fleet, const Pb__Route *route)
     return route->n_members == MEMBERS && zones == (1U << MEMBERS) - 1 && !route->retired;
 }
 
-static bool has_converged(struct inspector *inspector, const Pb__Route *route,
-                          enum agreement agreement)
+static bool replicas_match(struct inspector *inspector, const Pb__Route *route,
+                           enum agreement agreement)
 {
     struct replica_contents first = read_replica(inspector, route, route->members[0]->node);
     for (size_t i = 1; i < route->n_members; i++) {
@@ -99,6 +100,16 @@ static bool has_converged(struct inspector *inspector, const Pb__Route *route,
                        route->partition, first.slot);
     }
     return route->leader != 0;
+}
+
+/* A scrub moves the slot on while we read. Of dozens of partitions, one would always be caught. */
+static bool has_converged(struct inspector *inspector, const Pb__Route *route,
+                          enum agreement agreement)
+{
+    for (int tries = 0; tries < READINGS_MAX; tries++)
+        if (replicas_match(inspector, route, agreement))
+            return true;
+    return false;
 }
 
 /* Whether routes lead from the table's start to its end, however it is cut.
