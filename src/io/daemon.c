@@ -64,6 +64,15 @@ static bool guard_rpc(struct io *io, const struct settings *settings)
     return false;
 }
 
+/* Otherwise the megabyte buffers of each page go back to the kernel and are faulted in anew. Not
+ * before LMDB is open: its 2 MB list of dirty pages would come from the heap, zeroed and resident.
+ */
+static void keep_large_buffers(void)
+{
+    mallopt(M_MMAP_THRESHOLD, (int)(4 * MIB));
+    mallopt(M_TRIM_THRESHOLD, (int)(16 * MIB));
+}
+
 static int run(const struct daemon_type *type, const struct settings *settings)
 {
     struct io *io = loop_new();
@@ -74,6 +83,7 @@ static int run(const struct daemon_type *type, const struct settings *settings)
     loop_on_stop_signal(io, on_stop_signal, &running);
     int code = EXIT_FAILURE;
     if (guard_rpc(io, settings) && type->start(io, settings, &running.daemon) == 0) {
+        keep_large_buffers();
         code = loop_run(io);
         /* Freeing would wait for workers, which a failed disk may hold for ever. */
         if (code != 0)
@@ -95,9 +105,6 @@ int daemon_main(const struct daemon_type *type, int argc, char **argv)
     }
     if (!follow_parent())
         return EXIT_FAILURE;
-    /* Otherwise the megabyte buffers of each page go back to the kernel and are faulted in anew. */
-    mallopt(M_MMAP_THRESHOLD, (int)(4 * MIB));
-    mallopt(M_TRIM_THRESHOLD, (int)(16 * MIB));
     struct settings settings;
     settings_init(&settings);
     struct buffer why = {0};
