@@ -134,7 +134,7 @@ static bool scan_replicas(struct host *host, uint64_t now_ms, bool reluctant)
 /* Waking up is much of what an idle node costs. */
 static void schedule_tick(struct host *host, uint64_t now_ms)
 {
-    host->dozing = host->scan_due_ms > now_ms + TICK_MS && map_count(&host->outcomes) == 0 &&
+    host->dozing = host->scan_due_ms > now_ms + TICK_MS && !outcomes_are_held(host) &&
                    map_count(&host->erasures) == 0 && host->awaited_syncs.len == 0 &&
                    host->checkpoint.state == CHECKPOINT_IDLE;
     io_timer_start(&host->tick,
@@ -187,7 +187,8 @@ static void close_data(struct host *host)
     MAP_FOREACH (struct replica, replica, &host->replicas)
         replica_free(replica);
     erasure_free_all(host);
-    outcomes_free(&host->outcomes);
+    for (size_t i = 0; i < OUTCOME_SHARDS; i++)
+        outcomes_free(&host->outcomes[i]);
     wal_free(host->wal);
     store_free(host->store);
     message_free(host->saved_node);

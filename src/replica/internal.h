@@ -12,6 +12,8 @@
 #include "stator/wal/wal.h"
 
 #define TICK_MS 20
+/* A map stops the loop while it grows, for 13 ms at 130,000 entries. Shards grow one at a time. */
+#define OUTCOME_SHARDS 64
 
 /* The first byte of the host's own keys. A group's id follows, and for an outcome its slot. */
 enum key_space {
@@ -147,7 +149,7 @@ struct host {
     struct map replicas;
     uint64_t replicas_freed; /* Pointers to replicas stay good while this does not change. */
     RB_HEAD(replica_tree, replica) ranges;
-    struct map outcomes;
+    struct map outcomes[OUTCOME_SHARDS];
     struct arena scratch;
     struct buffer packed;
     uint64_t last_tag;
@@ -242,6 +244,7 @@ bool outcomes_remain_of(const struct host *host, uint64_t group);
 /* Indexes what the store holds. */
 int outcomes_load(struct host *host);
 void outcomes_expire(struct host *host, uint64_t now_ms);
+bool outcomes_are_held(const struct host *host);
 void outcomes_free(struct map *outcomes);
 
 /* transport.c */

@@ -6,6 +6,8 @@
  *
  * Each host expires them by its own steady clock, counting from when it learnt of them. That is
  * never before they were proposed, so no wall clock can cut the window short. */
+#include <xxhash.h>
+
 #include "internal.h"
 
 #define EXPIRED_PER_TICK_MAX 8192
@@ -18,9 +20,20 @@ struct outcome {
     uint64_t expires_ms;
 };
 
+static struct bytes id_of(const struct outcome *outcome)
+{
+    return bytes_of(outcome->request_id, REQUEST_ID_BYTES);
+}
+
+/* By the half of the hash that the maps do not use. */
+static struct map *shard_for(struct host *host, struct bytes request_id)
+{
+    return &host->outcomes[(XXH3_64bits(request_id.data, request_id.len) >> 32) % OUTCOME_SHARDS];
+}
+
 static void add(struct map *map, struct outcome *outcome)
 {
-    map_add(map, &outcome->by_request, bytes_of(outcome->request_id, REQUEST_ID_BYTES));
+    map_add(map, &outcome->by_request, id_of(outcome));
 }
 
 static struct outcome *outcome_new(const uint8_t *request_id, uint64_t group, uint64_t slot)
@@ -36,15 +49,15 @@ static void erase(struct host *host, struct outcome *outcome)
 {
     struct host_key key = outcome_key(outcome->group, outcome->slot);
     store_erase(host->store, HOST_KEY(key));
-    map_remove(&host->outcomes, &outcome->by_request);
+    map_remove(shard_for(host, id_of(outcome)), &outcome->by_request);
     free(outcome);
 }
 
 /* Takes `outcome`, which is in the store. */
 static void index_stored(struct host *host, struct outcome *outcome)
 {
-    struct outcome *known =
-        map_find(&host->outcomes, bytes_of(outcome->request_id, REQUEST_ID_BYTES));
+    struct map *shard = shard_for(host, id_of(outcome));
+    struct outcome *known = map_find(shard, id_of(outcome));
     if (known != NULL && known->group == outcome->group && known->slot == outcome->slot) {
         free(outcome);
         return;
@@ -53,7 +66,7 @@ static void index_stored(struct host *host, struct outcome *outcome)
     if (known != NULL)
         erase(host, known);
     outcome->expires_ms = io_now_ms(host->io) + host->settings->request_window_s * 1000;
-    add(&host->outcomes, outcome);
+    add(shard, outcome);
 }
 
 void outcomes_propose(struct replica *replica, uint64_t slot, const Pb__Entry *entry)
@@ -97,7 +110,7 @@ int replica_find_outcome(struct replica *replica, struct bytes request_id, struc
         *outcome = bytes_of_pb(entry->outcome);
         return 0;
     }
-    found = map_find(&replica->host->outcomes, request_id);
+    found = map_find(shard_for(replica->host, request_id), request_id);
     if (found == NULL)
         return ERR_NOT_FOUND;
     struct host_key key = outcome_key(found->group, found->slot);
@@ -143,14 +156,28 @@ int outcomes_load(struct host *host)
     return rc;
 }
 
-void outcomes_expire(struct host *host, uint64_t now_ms)
+static void expire_in(struct host *host, const struct map *shard, uint64_t now_ms)
 {
-    for (int i = 0; i < EXPIRED_PER_TICK_MAX; i++) {
-        struct outcome *oldest = map_first(&host->outcomes);
+    for (int i = 0; i < EXPIRED_PER_TICK_MAX / OUTCOME_SHARDS; i++) {
+        struct outcome *oldest = map_first(shard);
         if (oldest == NULL || oldest->expires_ms > now_ms)
             return;
         erase(host, oldest);
     }
+}
+
+void outcomes_expire(struct host *host, uint64_t now_ms)
+{
+    for (size_t i = 0; i < OUTCOME_SHARDS; i++)
+        expire_in(host, &host->outcomes[i], now_ms);
+}
+
+bool outcomes_are_held(const struct host *host)
+{
+    for (size_t i = 0; i < OUTCOME_SHARDS; i++)
+        if (map_count(&host->outcomes[i]) > 0)
+            return true;
+    return false;
 }
 
 void outcomes_free(struct map *outcomes)
