@@ -14,7 +14,7 @@ from harness.feeds import (
     wait_for_indexes,
     wait_until_index_matches,
 )
-from harness.items import item, put_all, stored, values
+from harness.items import KB, item, put_all, stored, values
 from harness.tables import provision
 
 HOUR_S = 3600
@@ -65,6 +65,19 @@ def test_items_from_before_it_was_enabled_expire(db):
     set_expiry(db, table)
     expected = {str(i) for i in range(1, 600, 2)}
     wait_for(lambda: table_contents(db, table).keys() == expected, "the old items to expire")
+
+
+def test_a_partition_under_back_pressure_does_not_hold_up_the_others(start_cluster):
+    settings = {"ttl_scan_s": 1, "added_lag_ms": 60000, "feed_backlog_kb": 256}
+    db = start_cluster("--limits=hardware", **settings).db
+    table = create_fed_table(db, index_on("colour"))
+    put_all(db, table, (item(pk=str(i), until=int(time.time()) - 5) for i in range(1600)))
+    # A Scan and a sweep both go in the order of the partitions, of which there are four.
+    first, *keys = table_contents(db, table)
+    db.put_item(TableName=table, Item=item(pk=first, colour="red", filler="x" * 300 * KB))
+    set_expiry(db, table)
+    wait_for(lambda: table_contents(db, table).keys().isdisjoint(keys[800:]), "the later items")
+    assert table_contents(db, table).keys() >= set(keys[:300])
 
 
 def test_a_refreshed_item_stays(db):

@@ -17,7 +17,8 @@ struct sweep {
     struct courier courier; /* Also gathers the writes of a stream's step. */
     struct buffer cursor;
     unsigned bucket;
-    uint64_t horizon; /* What is earlier is due. */
+    unsigned first_bucket; /* Of this step. */
+    uint64_t horizon;      /* What is earlier is due. */
     size_t seen;
     bool stopped;
     struct bytes trimmed_key; /* The last of this step, which is to hold the mark. */
@@ -65,6 +66,7 @@ static bool step_expiry(struct sweep *sweep)
     const Pb__Table *table = sweep->partition->table;
     struct buffer bounds = {0};
     bool sound = true;
+    sweep->first_bucket = sweep->bucket;
     for (; sweep->bucket < EXPIRY_BUCKETS && sound && !sweep->stopped;
          sweep->bucket += !sweep->stopped) {
         buffer_clear(&bounds);
@@ -179,6 +181,17 @@ static void on_deleted(void *context)
     io_timer_soon(&sweep->timer);
 }
 
+/* Leaves a step that some partition will not take to the next sweep, so that the other partitions
+ * need not wait. A bucket that filled the step would only fill the next with more of the same. */
+static void step_past(struct sweep *sweep)
+{
+    courier_free(&sweep->courier);
+    courier_init(&sweep->courier, sweep->storage, on_deleted, sweep);
+    sweep->bucket += sweep->bucket == sweep->first_bucket;
+    sweep->horizon = io_wall_ms(sweep->storage->io) / 1000;
+    io_timer_soon(&sweep->timer);
+}
+
 void sweep_consider(struct storage *storage, struct partition *partition)
 {
     const Pb__Source *source = partition->table->source;
@@ -186,12 +199,11 @@ void sweep_consider(struct storage *storage, struct partition *partition)
         source->reader_case == PB__SOURCE__READER_LINK)
         return;
     uint64_t now_ms = io_now_ms(storage->io);
-    /* A sweep that is held up starts again, since more has come due meanwhile. */
-    if (now_ms + SURVEY_MS / 2 < partition->sweep_after_ms ||
-        (partition->sweep != NULL && !courier_is_stuck(&partition->sweep->courier)))
+    if (now_ms + SURVEY_MS / 2 < partition->sweep_after_ms)
         return;
-    sweep_free(partition);
-    if (replica_check_write(partition->replica) < 0)
+    if (partition->sweep != NULL && courier_is_stuck(&partition->sweep->courier))
+        step_past(partition->sweep);
+    if (partition->sweep != NULL || replica_check_write(partition->replica) < 0)
         return;
     partition->sweep_after_ms = now_ms + storage->settings->ttl_scan_s * 1000;
     struct sweep *sweep = partition->sweep = NEW(struct sweep);
