@@ -1,5 +1,6 @@
 """How global indexes keep up with their table: backfill, back pressure, and the test settings."""
 
+import pytest
 from botocore.exceptions import ClientError
 from harness.cluster import wait_for
 from harness.feeds import (
@@ -66,6 +67,18 @@ def test_added_lag_holds_an_index_back(start_cluster):
         db.put_item(TableName=table, Item=item(pk=str(i), colour="red"))
     assert stored(db, table, pk="0")
     assert index_entries(db, table, "colour") == []
+
+
+def test_an_index_that_is_too_far_behind_throttles_its_table(start_cluster):
+    db = start_cluster("--limits=hardware", added_lag_ms=60000, feed_backlog_kb=4).db
+    table = create_fed_table(db, index_on("colour"))
+    db.put_item(TableName=table, Item=item(pk="one", colour="red", filler="x" * 5 * KB))
+    with pytest.raises(ClientError, match="index is too far behind its table") as refusal:
+        db.put_item(TableName=table, Item=item(pk="one", colour="blue"))
+    [reason] = refusal.value.response["throttlingReasons"]
+    assert reason["reason"] == "IndexWriteKeyRangeThroughputExceeded"
+    assert reason["resource"].endswith(f"table/{table}/index/by-colour")
+    assert stored(db, table, pk="one")["colour"] == {"S": "red"}
 
 
 def test_an_index_out_of_capacity_throttles_its_table_and_loses_nothing(start_cluster):
