@@ -14,6 +14,14 @@
     "'},'f':{'S':'%0*d'}}"
 #define ITEM_ARGUMENTS(key, version, filler) \
     (key) / 2 + (key) % 2 * 100, key, version, (version) % 7, filler, 0
+#define ATTRIBUTE_G ",{'AttributeName':'g','AttributeType':'S'}"
+#define LOCAL_INDEX                                                                                \
+    ",'LocalSecondaryIndexes':[{'IndexName':'by-g','Projection':{'ProjectionType':'KEYS_ONLY'},"   \
+    "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'},{'AttributeName':'g','KeyType':'RANGE'}]" \
+    "}]"
+#define GLOBAL_INDEX                                                                              \
+    ",'GlobalSecondaryIndexes':[{'IndexName':'by-g','Projection':{'ProjectionType':'KEYS_ONLY'}," \
+    "'KeySchema':[{'AttributeName':'g','KeyType':'HASH'}]}]"
 
 struct write {
     uint64_t version; /* 0 for a delete. */
@@ -117,19 +125,13 @@ struct archived_table *archived_table_new(struct process *process)
 {
     struct archived_table *table = NEW(struct archived_table);
     table->process = process;
-    workload_create_table(
-        process, ARCHIVED_TABLE,
-        world_one_in(process->world, 3)
-            ? ON_DEMAND_WITH_SORT_KEY(
-                  ",{'AttributeName':'g','AttributeType':'S'}") ","
-                                                                "'LocalSecondaryIndexes':[{'"
-                                                                "IndexName':'by-g','KeySchema':[{'"
-                                                                "AttributeName':'p',"
-                                                                "'KeyType':'HASH'},{'AttributeName'"
-                                                                ":'g','KeyType':'RANGE'}],"
-                                                                "'Projection':{'ProjectionType':'"
-                                                                "KEYS_ONLY'}}]"
-            : ON_DEMAND_WITH_SORT_KEY(""));
+    static const char *const definitions[] = {
+        ON_DEMAND_WITH_SORT_KEY(""),
+        ON_DEMAND_WITH_SORT_KEY(ATTRIBUTE_G) LOCAL_INDEX,
+        ON_DEMAND_WITH_SORT_KEY(ATTRIBUTE_G) GLOBAL_INDEX STREAM_ON,
+    };
+    workload_create_table(process, ARCHIVED_TABLE,
+                          definitions[world_between(process->world, 0, COUNT_OF(definitions) - 1)]);
     for (size_t i = 0; i < WRITERS; i++)
         table->writers[i] = (struct writer){
             .table = table, .client = client_new(process, on_written, &table->writers[i])};

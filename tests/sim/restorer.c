@@ -9,7 +9,7 @@
 #define TABLE "'TableName':'" ARCHIVED_TABLE "'"
 #define ONE_PARTITION                                                       \
     ",'BillingModeOverride':'PROVISIONED','ProvisionedThroughputOverride':" \
-    "{'ReadCapacityUnits':1000,'WriteCapacityUnits':500}"
+    "{'ReadCapacityUnits':1000,'WriteCapacityUnits':500},'GlobalSecondaryIndexOverride':[]"
 
 struct restorer;
 typedef void answer_fn(struct restorer *restorer, const struct call_outcome *outcome);

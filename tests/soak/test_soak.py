@@ -152,3 +152,4 @@ def test_nothing_is_lost_and_usage_levels_off(start_cluster, tmp_path):
         print(f"Growth is judged only in a run of {JUDGED_FROM_S} s or more.")
     else:
         assert soak.usage.growing() == []
+        assert [what for what, count in {**soak.checked, **soak.work}.items() if count == 0] == []
