@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
+from math import ceil
 from pathlib import Path
-from statistics import quantiles
+from statistics import median, quantiles
 from typing import Any
 
 from bare_client import BareClient
@@ -90,8 +91,9 @@ def watch_stream(stator: Stator) -> Watch:
 
 def probe_lags_ms(stator: Stator, watch: Watch, is_over: Callable[[], bool]) -> list[float]:
     """From a write's acknowledgement to the answer that first shows it."""
-    client, lags = BareClient(stator), []
+    client, lags, starts_ms = BareClient(stator), [], []
     for number in count():
+        starts_ms.append(time.monotonic() * 1000)
         shows = watch()
         client.call("PutItem", TableName="bench", Item=PROBE_KEY | {"v": {"S": f"probe-{number}"}})
         acknowledged = time.monotonic()
@@ -103,7 +105,12 @@ def probe_lags_ms(stator: Stator, watch: Watch, is_over: Callable[[], bool]) -> 
         if is_over():
             break
         time.sleep(PROBE_PAUSE_S)
-    return lags
+    return with_omitted(lags, median(b - a for a, b in pairwise(starts_ms)))
+
+
+def with_omitted(lags: list[float], interval: float) -> list[float]:
+    """A slow probe holds back those due meanwhile, which would have waited for the same answer."""
+    return [lag - i * interval for lag in lags for i in range(ceil(lag / interval))]
 
 
 @contextmanager

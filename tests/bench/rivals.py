@@ -13,7 +13,7 @@ NGINX_CONFIG = """
 daemon off;
 worker_processes {workers};
 pid nginx.pid;
-events {{}}
+events {{ worker_connections 4096; }}
 http {{
     access_log off;
     keepalive_requests 1000000000;

@@ -4,12 +4,13 @@ import argparse
 import os
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
 from processes import BenchError, status_number, wait_for
-from report import Check, at_least, at_most, none, noted, show, show_heading
-from speed import ITEM_BYTES, SINGLE, WRITE_RUNS
+from report import Check, at_least, at_most, none, show, show_heading, under
+from speed import ITEM_BYTES, SINGLE, length_of
 from stator_cluster import Stator, stator_cluster
 
 from load import Load, Result
@@ -20,6 +21,11 @@ REPLICAS = 3
 DATA_TO_MEMORY = 4
 # Long enough for a new leader to show in `stator status`.
 SETTLE_S = 1
+SAMPLE_EVERY_S = 0.25
+# The defaults of checkpoint_kb and request_window_s.
+CHECKPOINT_MB = 64
+REQUEST_WINDOW_S = 30
+OUTCOME_BYTES = 160
 
 
 def fill(stator: Stator, keys: int, partitions: int = 4) -> Load:
@@ -35,19 +41,23 @@ def fill(stator: Stator, keys: int, partitions: int = 4) -> Load:
 
 
 def peaks(load: Load, label: str, seconds: float) -> dict[str, Result]:
-    lengths = {"get": seconds, "put": WRITE_RUNS * seconds}
-    return {w: show(f"{w}, {label}", load.run(w, lengths[w])) for w in SINGLE}
+    return {w: show(f"{w}, {label}", load.run(w, length_of(w, seconds))) for w in SINGLE}
 
 
 def at_half(load: Load, peak: dict[str, Result], seconds: float) -> dict[str, Result]:
     paced = {w: replace(load, per_s=round(peak[w].rate / 2)) for w in SINGLE}
-    return {w: show(f"{w}, paced", paced[w].run(w, seconds)) for w in SINGLE}
+    return {w: show(f"{w}, paced", paced[w].run(w, length_of(w, seconds))) for w in SINGLE}
 
 
 def evict_from_cache(folder: Path) -> None:
     for path in filter(Path.is_file, folder.rglob("*")):
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def heap_bound_mb(writes_per_s: float) -> int:
+    """Two write buffers, each a quarter over at most, and the outcomes of recent writes."""
+    return round(2 * 1.25 * CHECKPOINT_MB + writes_per_s * REQUEST_WINDOW_S * OUTCOME_BYTES / 2**20)
 
 
 def measure_cold(options: argparse.Namespace, folder: Path, keys: int) -> list[Check]:
@@ -66,15 +76,19 @@ def measure_cold(options: argparse.Namespace, folder: Path, keys: int) -> list[C
         # Leaders first go back to where they belong.
         show("get, warming up", load.run("get", 10))
         ballots = stator.ballots()
-        cold = peaks(load, f"in {limit >> 20} MB", options.seconds)
-        nodes = [node for node in stator.status()["nodes"] if node["role"] == "storage"]
-        heap_mb = max(status_number(node["pid"], "RssAnon") for node in nodes) / 1024
+        pids = [node["pid"] for node in stator.status()["nodes"] if node["role"] == "storage"]
+        heaps_kb: list[int] = []
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(peaks, load, f"in {limit >> 20} MB", options.seconds)
+            while wait([running], SAMPLE_EVERY_S).not_done:
+                heaps_kb += [status_number(pid, "RssAnon") for pid in pids]
+        cold = running.result()
         time.sleep(SETTLE_S)
         elections = len(stator.ballots().items() - ballots.items())
     return [
         none("Elections with data larger than memory", elections),
         none("Errors with data larger than memory", sum(r.errors for r in cold.values())),
-        noted("Heap of a storage node then", heap_mb, "MB"),
+        under("Largest heap then", max(heaps_kb) / 1024, heap_bound_mb(cold["put"].rate), "MB"),
     ]
 
 
@@ -100,5 +114,7 @@ def measure_scale(options: argparse.Namespace, folder: Path) -> list[Check]:
         ]
     if options.cgroup:
         checks += measure_cold(options, folder / "large", 10 * keys)
+    else:
+        print("Without --cgroup, data larger than memory is left out")
     shutil.rmtree(folder / "large/stator")
     return checks

@@ -7,6 +7,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from etcd_cluster import Etcd, etcd_cluster
@@ -20,7 +21,9 @@ from load import Load, Result, Workload
 ITEM_BYTES = 900
 # Of the other runs' length, so that checkpoints and compactions count.
 WRITE_RUNS = 4
-SHARES_OF_PEAK = (0.1, 0.25, 0.5, 0.75)
+TENTH, HALF = 0.1, 0.5
+SHARES_OF_PEAK = (TENTH, 0.25, HALF, 0.75)
+CLIENTS = (64, 256, 1024)
 SINGLE: tuple[Workload, ...] = ("get", "put")
 OTHERS: tuple[Workload, ...] = ("ycsb-a", "ycsb-b", "batch-get", "batch-put", "transact-put")
 
@@ -39,6 +42,7 @@ set xlabel 'thousand requests a second'; set ylabel 'p99, ms'; set xrange [0:]
 
 @dataclass
 class Figures:
+    best: dict[str, Load] = field(default_factory=dict)
     peak: dict[str, Result] = field(default_factory=dict)
     paced: dict[tuple[str, float], Result] = field(default_factory=dict)
     stall_us: int = 0
@@ -54,20 +58,37 @@ def baseline(name: str, result: Result) -> Result:
     return result
 
 
+def length_of(workload: Workload, seconds: float) -> float:
+    return WRITE_RUNS * seconds if workload == "put" else seconds
+
+
+def at_its_best(name: str, load: Load, workload: Workload, seconds: float) -> Load:
+    """With the number of clients that gives the highest rate in a short trial."""
+
+    def rate(trial: Load) -> float:
+        result = trial.run(workload, seconds / 5)
+        return baseline(f"{name} {workload}, trial of {trial.clients}", result).rate
+
+    return max((replace(load, clients=count) for count in CLIENTS), key=rate)
+
+
 def measure_basics(load: Load, seconds: float) -> Figures:
     figures, name = Figures(), load.system
     os.sync()
     figures.peak["fill"] = show(f"{name} fill", load.run("fill"))
-    figures.peak["put"] = show(f"{name} put", load.run("put", WRITE_RUNS * seconds))
-    figures.peak["get"] = show(f"{name} get", load.run("get", seconds))
+    for workload in reversed(SINGLE):
+        best = figures.best[workload] = at_its_best(name, load, workload, seconds)
+        result = best.run(workload, length_of(workload, seconds))
+        figures.peak[workload] = show(f"{name} {workload}, {best.clients} clients", result)
     figures.peak["lone"] = show(
         f"{name} lone put", replace(load, clients=1).run("put", seconds / 3)
     )
-    for workload in SINGLE:
-        for share in SHARES_OF_PEAK:
-            paced = replace(load, per_s=round(share * figures.peak[workload].rate))
-            result = show(f"{name} {workload} at {share:.0%}", paced.run(workload, seconds))
-            figures.paced[workload, share] = result
+    for workload, share in product(SINGLE, SHARES_OF_PEAK):
+        paced = replace(figures.best[workload], per_s=round(share * figures.peak[workload].rate))
+        # The rest are only plotted.
+        is_judged = name == "stator" and share in (TENTH, HALF)
+        result = paced.run(workload, length_of(workload, seconds) if is_judged else seconds)
+        figures.paced[workload, share] = show(f"{name} {workload} at {share:.0%}", result)
     return figures
 
 
@@ -104,11 +125,11 @@ def measure_stator(options: argparse.Namespace, folder: Path, etcd: Figures) -> 
         load = replace(stator.load(options.keys), item_bytes=ITEM_BYTES)
         figures = measure_basics(load, seconds)
         for workload in SINGLE:
-            matched = replace(load, per_s=round(etcd.peak[workload].rate)).run(workload, seconds)
+            paced = replace(figures.best[workload], per_s=round(etcd.peak[workload].rate))
+            matched = paced.run(workload, length_of(workload, seconds))
             figures.peak[f"matched {workload}"] = show(f"stator {workload}, etcd's rate", matched)
-        figures.peak["hot"] = show(
-            "stator put, one item", replace(load, keys=1).run("put", WRITE_RUNS * seconds)
-        )
+        hot = replace(figures.best["put"], keys=1).run("put", length_of("put", seconds))
+        figures.peak["hot"] = show("stator put, one item", hot)
         for workload in OTHERS:
             figures.peak[workload] = show(f"stator {workload}", load.run(workload, seconds / 3))
         skewed = replace(load, flags=("--zipfian",)).run("ycsb-a", seconds / 3)
@@ -123,6 +144,7 @@ def measure_rivals(options: argparse.Namespace, folder: Path, ours: Figures) -> 
     load = Load(options.build / "bin", "stator", "", options.keys, item_bytes=ITEM_BYTES)
     with nginx(options.nginx, folder) as address:
         fixed = replace(load, address=address, flags=("--unchecked",))
+        fixed = at_its_best("nginx", fixed, "get", options.seconds)
         ceiling = baseline("nginx", fixed.run("get", options.seconds))
     checks = [at_least("Strong reads against nginx", ours.peak["get"].rate / ceiling.rate, 0.6)]
     if not (program := shutil.which("dynoxide")):
@@ -161,7 +183,7 @@ def judge(ours: Figures, etcd: Figures) -> list[Check]:
     ]
     for workload in SINGLE:
         matched = ours.peak[f"matched {workload}"].p99_us / etcd.peak[workload].p99_us
-        growth = ours.paced[workload, 0.5].p99_us / ours.paced[workload, 0.1].p99_us
+        growth = ours.paced[workload, HALF].p99_us / ours.paced[workload, TENTH].p99_us
         checks += [
             at_most(f"p99 of {workload} at etcd's peak, to etcd's", matched, 0.25),
             at_most(f"p99 of {workload} at half, to a tenth", growth, 2),
