@@ -137,6 +137,7 @@ class Cluster:
     def send_signal(self, number, *names):
         pids = self.pids()
         for name in names:
+            assert name in pids, f"{name} is dead; exit codes: {[c.poll() for c in self.children]}"
             os.kill(pids[name], number)
         return [pids[name] for name in names]
 

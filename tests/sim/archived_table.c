@@ -22,6 +22,8 @@
 #define GLOBAL_INDEX                                                                              \
     ",'GlobalSecondaryIndexes':[{'IndexName':'by-g','Projection':{'ProjectionType':'KEYS_ONLY'}," \
     "'KeySchema':[{'AttributeName':'g','KeyType':'HASH'}]}]"
+/* With images, it would split faster than a fleet can settle at the smallest split size. */
+#define KEYS_STREAM ",'StreamSpecification':{'StreamEnabled':true,'StreamViewType':'KEYS_ONLY'}"
 
 struct write {
     uint64_t version; /* 0 for a delete. */
@@ -128,7 +130,7 @@ struct archived_table *archived_table_new(struct process *process)
     static const char *const definitions[] = {
         ON_DEMAND_WITH_SORT_KEY(""),
         ON_DEMAND_WITH_SORT_KEY(ATTRIBUTE_G) LOCAL_INDEX,
-        ON_DEMAND_WITH_SORT_KEY(ATTRIBUTE_G) GLOBAL_INDEX STREAM_ON,
+        ON_DEMAND_WITH_SORT_KEY(ATTRIBUTE_G) GLOBAL_INDEX KEYS_STREAM,
     };
     workload_create_table(process, ARCHIVED_TABLE,
                           definitions[world_between(process->world, 0, COUNT_OF(definitions) - 1)]);

@@ -187,6 +187,8 @@ static void on_verdict(struct restorer *restorer, const struct call_outcome *out
         world_fail(restorer->world, "archive: partition %s fails to verify", restorer->partition);
     if (strstr(problem, "The archive's object") != NULL)
         world_fail(restorer->world, "archive: %s", problem);
+    if (problem[0] != '\0')
+        world_note(restorer->world, "verifying %s: %s", restorer->partition, problem);
     if (json_is_true(verdict, "done"))
         end(restorer, json_is_true(verdict, "matches"));
     else
@@ -201,7 +203,7 @@ static void on_status(struct restorer *restorer, const struct call_outcome *outc
     for (size_t i = 0; partitions != NULL && i < partitions->count; i++) {
         const struct json *partition = &partitions->children[i];
         if (bytes_is(json_text(partition, "table"), ARCHIVED_TABLE) &&
-            world_one_in(restorer->world, ++seen))
+            json_member(partition, "index") == NULL && world_one_in(restorer->world, ++seen))
             snprintf(restorer->partition, sizeof restorer->partition, "%.*s",
                      BYTES_ARG(json_text(partition, "id")));
     }

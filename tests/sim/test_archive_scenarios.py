@@ -29,6 +29,11 @@ FAULTS = {
 }
 
 
+@pytest.mark.parametrize("seed", [273, 473, 857])
+def test_a_table_with_an_index_and_a_stream_verifies_and_settles(seed):
+    check_passes(scenario("archive", seed))
+
+
 def test_the_window_is_35_days_and_all_else_is_pruned():
     check_passes(scenario("archive-window"))
 
