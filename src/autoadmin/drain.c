@@ -18,10 +18,16 @@ static Pb__Status find_node(const struct view *view, const char *prefix, struct 
     return matches == 1 ? PB__STATUS__STATUS_OK : PB__STATUS__STATUS_CONFLICT;
 }
 
+/* A node that has lost its disk comes back with a new id, while the old one still looks up. */
+static bool may_be_same_machine(const struct node_view *node, const struct node_view *other)
+{
+    return other == node || (node->up && strcmp(other->node->address, node->node->address) == 0);
+}
+
 static bool has_neighbour(const struct view *view, const struct node_view *node)
 {
     MAP_FOREACH (const struct node_view, other, &view->nodes) {
-        if (other != node && other->up && !other->drain_wanted &&
+        if (!may_be_same_machine(node, other) && other->up && !other->drain_wanted &&
             strcmp(other->node->az, node->node->az) == 0)
             return true;
     }

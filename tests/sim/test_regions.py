@@ -3,7 +3,13 @@
 import re
 
 import pytest
-from simulator import build_with_fault, check_fails, check_that_damage_strikes, scenario
+from simulator import (
+    build_with_fault,
+    check_fails,
+    check_passes,
+    check_that_damage_strikes,
+    scenario,
+)
 
 # name: (file, sound code, faulty code)
 FAULTS = {
@@ -59,6 +65,10 @@ FAULTS = {
 def test_regions_and_their_streams_are_checked_after_lost_disks_and_damage():
     output = check_that_damage_strikes("regions")
     assert sum(map(int, re.findall(r"(\d+) stream records", output))) > 1000
+
+
+def test_a_node_that_lost_its_disk_is_not_drained_in_favour_of_its_former_self():
+    check_passes(scenario("regions", 1660))
 
 
 @pytest.mark.timeout(600)
