@@ -17,6 +17,7 @@ void gauges_collect_host(void *context)
     metrics_gauge(io, METRIC_REPLICAS_LEADING, NULL, leading);
     metrics_gauge(io, METRIC_REPLICAS_COPYING, NULL, copying);
     metrics_gauge(io, METRIC_WRITE_BUFFER, NULL, (double)store_buffered_bytes(host->store));
+    metrics_gauge(io, METRIC_OUTCOMES, NULL, (double)outcomes_count(host));
     metrics_gauge(io, METRIC_WAL_STALL, NULL, (double)wal_stalled_ms(host->wal) / 1000);
     metrics_gauge(io, METRIC_DISK_FREE, NULL, (double)folder_free_bytes(host->folder));
     metrics_gauge(io, METRIC_DISK_RESERVE, NULL, (double)(host->settings->disk_reserve_mb * MIB));

@@ -134,7 +134,7 @@ static bool scan_replicas(struct host *host, uint64_t now_ms, bool reluctant)
 /* Waking up is much of what an idle node costs. */
 static void schedule_tick(struct host *host, uint64_t now_ms)
 {
-    host->dozing = host->scan_due_ms > now_ms + TICK_MS && !outcomes_are_held(host) &&
+    host->dozing = host->scan_due_ms > now_ms + TICK_MS && outcomes_count(host) == 0 &&
                    map_count(&host->erasures) == 0 && host->awaited_syncs.len == 0 &&
                    host->checkpoint.state == CHECKPOINT_IDLE;
     io_timer_start(&host->tick,

@@ -244,7 +244,7 @@ bool outcomes_remain_of(const struct host *host, uint64_t group);
 /* Indexes what the store holds. */
 int outcomes_load(struct host *host);
 void outcomes_expire(struct host *host, uint64_t now_ms);
-bool outcomes_are_held(const struct host *host);
+size_t outcomes_count(const struct host *host);
 void outcomes_free(struct map *outcomes);
 
 /* transport.c */

@@ -1,16 +1,18 @@
 /* Exactly once: what each recent request was answered with, stored by (group, slot) as the
- * request's id and then the outcome.
+ * request's id, the wall time at which it was applied, and the outcome.
  *
  * An applied outcome is a fact whichever group logged it, so the host has one index of them all. A
  * split or a drop then has nothing to move or erase.
  *
  * Each host expires them by its own steady clock, counting from when it learnt of them. That is
- * never before they were proposed, so no wall clock can cut the window short. */
+ * never before they were proposed. But a restart or a copy begins the count again, and a run of
+ * those would keep them for ever; so both leave out what is two windows old by the wall clock. */
 #include <xxhash.h>
 
 #include "internal.h"
 
 #define EXPIRED_PER_TICK_MAX 8192
+#define HEADER_BYTES (REQUEST_ID_BYTES + sizeof(uint64_t))
 
 struct outcome {
     struct map_node by_request;
@@ -78,6 +80,7 @@ void outcomes_apply(struct replica *replica, uint64_t slot, const Pb__Entry *ent
 {
     struct host *host = replica->host;
     buffer_assign(&host->packed, bytes_of_pb(entry->request_id));
+    buffer_append_be64(&host->packed, io_wall_ms(host->io));
     buffer_append(&host->packed, bytes_of_pb(entry->outcome));
     struct host_key key = outcome_key(replica->id, slot);
     store_put(host->store, HOST_KEY(key), buffer_bytes(&host->packed));
@@ -93,9 +96,18 @@ static struct outcome *outcome_of_record(struct bytes key, struct bytes value)
                        load_be64(key.data + 1 + sizeof(uint64_t)));
 }
 
+static bool is_stale(const struct host *host, struct bytes value)
+{
+    INVARIANT(value.len >= HEADER_BYTES);
+    uint64_t applied_ms = load_be64(value.data + REQUEST_ID_BYTES);
+    return io_wall_ms(host->io) > applied_ms + 2 * host->settings->request_window_s * 1000;
+}
+
 void outcomes_install(struct host *host, struct bytes key, struct bytes value)
 {
-    INVARIANT(key.len == outcome_key(0, 0).len && value.len >= REQUEST_ID_BYTES);
+    INVARIANT(key.len == outcome_key(0, 0).len);
+    if (is_stale(host, value))
+        return;
     store_put(host->store, key, value);
     index_stored(host, outcome_of_record(key, value));
 }
@@ -117,7 +129,7 @@ int replica_find_outcome(struct replica *replica, struct bytes request_id, struc
     struct bytes stored;
     if (store_get(replica->host->store, HOST_KEY(key), &stored) < 0)
         return ERR_CORRUPT;
-    *outcome = bytes_skip(stored, REQUEST_ID_BYTES);
+    *outcome = bytes_skip(stored, HEADER_BYTES);
     return 0;
 }
 
@@ -137,22 +149,40 @@ bool outcomes_remain_of(const struct host *host, uint64_t group)
     return any || rc < 0;
 }
 
+struct loading {
+    const struct host *host;
+    struct buffer fresh; /* Of `struct outcome *`. */
+    struct buffer stale; /* Of `struct host_key`. */
+};
+
 static bool collect(void *context, struct bytes key, struct bytes value)
 {
+    struct loading *loading = context;
+    bool stale = is_stale(loading->host, value);
     struct outcome *outcome = outcome_of_record(key, value);
-    buffer_append(context, bytes_of(&outcome, sizeof(struct outcome *)));
+    if (stale) {
+        struct host_key kept = outcome_key(outcome->group, outcome->slot);
+        buffer_append(&loading->stale, bytes_of(&kept, sizeof kept));
+        free(outcome);
+    } else {
+        buffer_append(&loading->fresh, bytes_of(&outcome, sizeof(struct outcome *)));
+    }
     return true;
 }
 
 int outcomes_load(struct host *host)
 {
-    struct buffer found = {0};
+    struct loading loading = {.host = host};
     int rc = store_scan(host->store, (struct store_range){OUTCOMES_START, OUTCOMES_END, false},
-                        collect, &found);
-    struct outcome **outcomes = (void *)found.data;
-    for (size_t i = 0; i < found.len / sizeof(struct outcome *); i++)
-        index_stored(host, outcomes[i]);
-    buffer_free(&found);
+                        collect, &loading);
+    struct outcome **fresh = (void *)loading.fresh.data;
+    for (size_t i = 0; i < loading.fresh.len / sizeof(struct outcome *); i++)
+        index_stored(host, fresh[i]);
+    const struct host_key *stale = (const void *)loading.stale.data;
+    for (size_t i = 0; i < loading.stale.len / sizeof *stale; i++)
+        store_erase(host->store, HOST_KEY(stale[i]));
+    buffer_free(&loading.fresh);
+    buffer_free(&loading.stale);
     return rc;
 }
 
@@ -172,12 +202,12 @@ void outcomes_expire(struct host *host, uint64_t now_ms)
         expire_in(host, &host->outcomes[i], now_ms);
 }
 
-bool outcomes_are_held(const struct host *host)
+size_t outcomes_count(const struct host *host)
 {
+    size_t count = 0;
     for (size_t i = 0; i < OUTCOME_SHARDS; i++)
-        if (map_count(&host->outcomes[i]) > 0)
-            return true;
-    return false;
+        count += map_count(&host->outcomes[i]);
+    return count;
 }
 
 void outcomes_free(struct map *outcomes)

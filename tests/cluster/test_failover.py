@@ -1,12 +1,14 @@
 """Daemons die under load, and clients with retries off notice nothing."""
 
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness.client import create_table, dynamodb, get, post, put, refused
 from harness.cluster import wait_for
 from harness.load import KEYS, Load
+from harness.metrics import total
 
 
 @pytest.fixture
@@ -136,3 +138,17 @@ def test_a_write_held_past_its_window_is_refused(start_cluster):
         cluster.revive(*cluster.names("storage"))
         assert held.result()[0] in (500, 503)
     assert get(cluster.db, "items", "late") is None
+
+
+def test_a_restart_does_not_renew_outcomes_that_are_long_past(start_cluster):
+    """Or a node that restarts more often than the window would keep all of them."""
+    window_s, writes = 3, 400
+    cluster = start_cluster("--limits=hardware", request_window_s=window_s, checkpoint_kb=64)
+    create_table(cluster.db, "items")
+    for i in range(writes):
+        put(cluster.db, "items", str(i), "x" * 2000)
+    cluster.kill("storage-a1")
+    time.sleep(2 * window_s + 0.1)
+    cluster.revive("storage-a1")
+    # Those since the last checkpoint are applied anew.
+    assert total(cluster, "write_outcomes", role="storage", az="a") < writes / 2

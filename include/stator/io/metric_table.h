@@ -35,6 +35,7 @@
     METRIC(METRIC_WAL_BYTES, COUNTER, FOR_REPLICAS, "wal_written_bytes_total", "", "Bytes written to the WAL") \
     METRIC(METRIC_WAL_STALL, GAUGE, FOR_REPLICAS, "wal_stall_seconds", "", "How long the oldest unsynced batch has waited") \
     METRIC(METRIC_WRITE_BUFFER, GAUGE, FOR_REPLICAS, "write_buffer_bytes", "", "Writes in memory that await the next checkpoint") \
+    METRIC(METRIC_OUTCOMES, GAUGE, FOR_REPLICAS, "write_outcomes", "", "Answers to recent writes, kept so that a retry is not applied again") \
     METRIC(METRIC_CHECKPOINTS, COUNTER, FOR_REPLICAS, "checkpoints_total", "", "Checkpoints finished") \
     METRIC(METRIC_DISK_FREE, GAUGE, FOR_REPLICAS, "disk_free_bytes", "", "Free space on the disk of the data folder") \
     METRIC(METRIC_DISK_RESERVE, GAUGE, FOR_REPLICAS, "disk_reserve_bytes", "", "Free space below which a storage node refuses puts") \
