@@ -9,6 +9,9 @@
 #define TIMEOUT_MS 3000
 #define IMPATIENT_TIMEOUT_MS 60
 #define PROGRESS_MS_MAX 30000
+#define REQUEST_LINE "POST / HTTP/1.1\r\n"
+
+const struct credentials root_key = {"ROOT", "secret"};
 
 struct client {
     struct process *process;
@@ -114,19 +117,20 @@ static void send_request(void *context)
 
 static void write_request(struct client *client, const char *operation, struct bytes body)
 {
+    struct buffer plain = {0};
     if (client->key != NULL) {
         struct signer *signer = signer_new("sim", "sim", client->key->id, client->key->secret);
-        signer_append_request(signer, io_wall_ms(&client->process->io), operation, body,
-                              &client->request);
+        signer_append_request(signer, io_wall_ms(&client->process->io), operation, body, &plain);
         signer_free(signer);
-        return;
+    } else {
+        buffer_printf(&plain, REQUEST_LINE "X-Amz-Target: %s%s\r\nContent-Length: %zu\r\n\r\n",
+                      strchr(operation, '.') ? "" : "DynamoDB_20120810.", operation, body.len);
+        buffer_append(&plain, body);
     }
-    buffer_printf(&client->request,
-                  "POST / HTTP/1.1\r\nX-Amz-Target: %s%s\r\namz-sdk-invocation-id: %" PRIx64
-                  "\r\nContent-Length: %zu\r\n\r\n",
-                  strchr(operation, '.') ? "" : "DynamoDB_20120810.", operation,
-                  prng_next(&client->process->world->prng), body.len);
-    buffer_append(&client->request, body);
+    buffer_printf(&client->request, REQUEST_LINE "amz-sdk-invocation-id: %" PRIx64 "\r\n",
+                  prng_next(&client->process->world->prng));
+    buffer_append(&client->request, bytes_skip(buffer_bytes(&plain), strlen(REQUEST_LINE)));
+    buffer_free(&plain);
 }
 
 void client_call(struct client *client, uint64_t delay_ms, const char *operation, const char *body,
@@ -199,6 +203,7 @@ struct client *client_new(struct process *process, client_done_fn done, void *co
     *client = (struct client){.process = process,
                               .done = done,
                               .context = context,
+                              .key = process->world->checks_keys ? &root_key : NULL,
                               .timeout_ms = TIMEOUT_MS,
                               .parser = json_parser_new()};
     io_timer_init(&client->send_timer, &process->io, send_request, client);

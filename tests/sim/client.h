@@ -26,6 +26,8 @@ struct credentials {
     char secret[64];
 };
 
+extern const struct credentials root_key;
+
 struct client;
 typedef void (*client_done_fn)(void *context, const struct call_outcome *outcome);
 
@@ -38,7 +40,7 @@ void client_make_impatient(struct client *client, char zone);
 void client_set_region(struct client *client, size_t region);
 /* From now on it tries again this soon, so that its attempts race through different routers. */
 void client_set_timeout(struct client *client, uint64_t timeout_ms);
-/* For the calls from now on, which then have no invocation id. `key` must last. */
+/* For the calls from now on. `key` must last. */
 void client_sign_with(struct client *client, const struct credentials *key);
 /* One at a time. The request leaves after `delay_ms`. */
 PRINTF_LIKE(4)

@@ -1,11 +1,13 @@
 #include "cluster.h"
 
+#include "client.h"
 #include "stator/autoadmin/autoadmin.h"
 #include "stator/catalog/init.h"
 #include "stator/metadata/metadata.h"
 #include "stator/router/router.h"
 #include "stator/storage/storage.h"
 
+#define SEEDS_PER_SIGNED_RUN 7
 #define METADATA "metadata-a1:7000,metadata-b1:7000,metadata-c1:7000"
 
 static void set_addresses(struct settings *settings)
@@ -14,6 +16,13 @@ static void set_addresses(struct settings *settings)
     settings->listen = "0.0.0.0:7000";
     settings->http = "0.0.0.0:8000";
     settings->allow_anonymous = "yes";
+}
+
+void cluster_require_keys(struct world *world, struct settings *settings)
+{
+    world->checks_keys = true;
+    settings->access_key_id = root_key.id;
+    settings->secret_access_key = root_key.secret;
 }
 
 /* Sizes are tiny, so that checkpoints, recycling and copies happen every few seconds. */
@@ -42,6 +51,8 @@ static struct settings draw_settings(struct world *world)
     settings.ttl_change_s = 0;
     settings.feed_backlog_kb = world_one_in(world, 4) ? 4 : settings.feed_backlog_kb;
     settings.sync_indexes = world_one_in(world, 6) ? "yes" : "no";
+    if (world->seed % SEEDS_PER_SIGNED_RUN == 0)
+        cluster_require_keys(world, &settings);
     return settings;
 }
 

@@ -5,6 +5,8 @@
 /* Starts three zones of all four daemons with settings drawn from the seed, and runs `init`.
  * Returns the clients' process. */
 struct process *cluster_start(struct world *world);
+/* Call it before the cluster starts. */
+void cluster_require_keys(struct world *world, struct settings *settings);
 /* The same with one storage node to a zone, clocks that keep true time, and the settings given. */
 struct process *cluster_start_exact(struct world *world, struct settings settings);
 /* The same with as many storage nodes as given, and no quotas. */

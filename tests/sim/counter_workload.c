@@ -71,6 +71,17 @@ static const char *choose_condition(struct worker *worker)
                         increment->low == 0 ? " OR attribute_not_exists(n)" : "");
 }
 
+/* A statement cannot make the counter, so its condition must need one that exists. */
+static void send_statement(struct worker *worker, uint64_t delay_ms, size_t number)
+{
+    client_call(worker->client, delay_ms, "ExecuteStatement",
+                "{'Statement':'UPDATE counters SET n = n + 1, trail = list_append(trail, [%zu]) "
+                "WHERE p = %zu AND n BETWEEN %" PRIu64 " AND %" PRIu64 " RETURNING ALL %s *',"
+                "'ReturnValuesOnConditionCheckFailure':'ALL_OLD'}",
+                number, worker->counter->key, worker->increment->low, worker->increment->high,
+                worker->returns_new ? "NEW" : "OLD");
+}
+
 static void send_increment(struct worker *worker)
 {
     static const char *const returned[2][2] = {{"ALL_OLD", "UPDATED_OLD"},
@@ -84,6 +95,10 @@ static void send_increment(struct worker *worker)
     const char *condition = choose_condition(worker);
     /* Updates come in bursts, so that one often meets another that is not yet committed. */
     uint64_t delay_ms = world_one_in(world, 2) ? 1 : world_between(world, 1, 2 * PAUSE_MS_MAX);
+    if (worker->increment->low > 0 && workload_prefers_statement(world)) {
+        send_statement(worker, delay_ms, number);
+        return;
+    }
     client_call(worker->client, delay_ms, "UpdateItem",
                 TARGET "'ReturnValues':'%s','UpdateExpression':"
                        "'ADD n :one SET trail = list_append(if_not_exists(trail, :none), :own)',"
@@ -94,7 +109,7 @@ static void send_increment(struct worker *worker)
 
 static uint64_t count_in(const struct json *body, const char *member)
 {
-    return workload_number(json_member(json_member(body, member), "n"));
+    return workload_number(json_member(workload_item_in(body, member), "n"));
 }
 
 static void on_incremented(void *context, const struct call_outcome *outcome)

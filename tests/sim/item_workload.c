@@ -47,12 +47,20 @@ static void send_operation(struct worker *worker, uint64_t delay_ms)
     struct world *world = worker->workload->world;
     const struct key_operation *operation = &worker->operation;
     size_t key = worker->key;
+    const char *consistent =
+        operation->kind == KEY_READ && !worker->workload->converged ? "true" : "false";
+    bool reads = operation->kind != KEY_WRITE;
     worker->busy = true;
-    if (operation->kind != KEY_WRITE)
+    if ((reads || operation->written == ABSENT) && workload_prefers_statement(world))
+        client_call(worker->client, delay_ms, "ExecuteStatement",
+                    "{'Statement':'%s FROM items WHERE p = ? AND s = ?%s','ConsistentRead':%s,"
+                    "'Parameters':[{'S':'key-%zu'},{'S':'%*s'}]}",
+                    reads ? "SELECT *" : "DELETE", reads ? "" : " RETURNING ALL OLD *", consistent,
+                    key, sort_key_len(key), "");
+    else if (reads)
         client_call(worker->client, delay_ms, "GetItem",
                     "{'TableName':'items','Key':{" KEY_JSON "},'ConsistentRead':%s}", key,
-                    sort_key_len(key), "",
-                    operation->kind == KEY_READ && !worker->workload->converged ? "true" : "false");
+                    sort_key_len(key), "", consistent);
     else if (operation->written == ABSENT)
         client_call(worker->client, delay_ms, "DeleteItem",
                     "{'TableName':'items','Key':{" KEY_JSON "},'ReturnValues':'ALL_OLD'}", key,
@@ -104,7 +112,7 @@ static void record(struct worker *worker, const struct call_outcome *outcome)
 {
     struct key_operation operation = worker->operation;
     const struct json *item =
-        json_member(outcome->body, operation.kind == KEY_WRITE ? "Attributes" : "Item");
+        workload_item_in(outcome->body, operation.kind == KEY_WRITE ? "Attributes" : "Item");
     operation.seen = workload_number(json_member(item, "v"));
     operation.sent_us = client_sent_us(worker->client);
     operation.answered_us =

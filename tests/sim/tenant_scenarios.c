@@ -50,8 +50,7 @@ static void run(struct world *world)
 {
     struct settings settings;
     settings_init(&settings);
-    settings.access_key_id = TENANT_ROOT_ID;
-    settings.secret_access_key = TENANT_ROOT_SECRET;
+    cluster_require_keys(world, &settings);
     struct tenant_workload *workload = tenant_workload_start(cluster_start_exact(world, settings));
     tenant_workload_create_guarded(workload);
     run_in_calm(world, workload);

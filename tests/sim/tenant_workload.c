@@ -59,8 +59,6 @@ struct tenant_workload {
     uint64_t served, refused_revoked, longest_lag_us;
 };
 
-static const struct credentials root = {TENANT_ROOT_ID, TENANT_ROOT_SECRET};
-
 static bool is_overdue(const struct tenant_workload *workload, uint64_t since_us, uint64_t sent_us)
 {
     since_us = MAX(since_us, workload->calm_us);
@@ -296,10 +294,9 @@ struct tenant_workload *tenant_workload_start(struct process *clients)
     workload->next_to_revoke = ACCOUNTS;
     workload->calm_us = NEVER;
     world_run(workload->world, 2000, NULL, NULL);
-    call_as(workload, &root, "Stator.CreateAccount", "{'Name':'first','Id':'000000000001'}");
-    call_as(workload, &root, "Stator.CreateAccount", "{'Name':'second','Id':'000000000002'}");
+    call_as(workload, &root_key, "Stator.CreateAccount", "{'Name':'first','Id':'000000000001'}");
+    call_as(workload, &root_key, "Stator.CreateAccount", "{'Name':'second','Id':'000000000002'}");
     workload->operator.client = client_new(clients, on_changed, workload);
-    client_sign_with(workload->operator.client, &root);
     workload->changes_wanted = ACCOUNTS;
     send_change(workload);
     tenant_workload_churn(workload, ACCOUNTS);

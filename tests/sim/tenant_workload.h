@@ -9,9 +9,6 @@
 
 #include "client.h"
 
-#define TENANT_ROOT_ID "ROOT"
-#define TENANT_ROOT_SECRET "secret"
-
 struct tenant_workload;
 
 struct tenant_workload *tenant_workload_start(struct process *clients);

@@ -1,5 +1,7 @@
 #include "workload.h"
 
+#define SEEDS_PER_STATEMENT_RUN 3
+
 static void on_created(void *world, const struct call_outcome *outcome)
 {
     if (outcome->result != CALL_SUCCEEDED)
@@ -14,12 +16,25 @@ void workload_create_table(struct process *process, const char *name, const char
     client_free(client);
 }
 
+bool workload_prefers_statement(struct world *world)
+{
+    return world->seed % SEEDS_PER_STATEMENT_RUN == 0 && world_one_in(world, 2);
+}
+
 void workload_check_error(const struct world *world, const struct call_outcome *outcome)
 {
     if (strcmp(outcome->error, "ResourceNotFoundException") == 0 ||
         strcmp(outcome->error, "ValidationException") == 0)
         world_fail(world, "durability: a sound request got %s: %s", outcome->error,
                    (const char *)json_text(outcome->body, "message").data);
+}
+
+const struct json *workload_item_in(const struct json *body, const char *member)
+{
+    const struct json *items = json_member(body, "Items");
+    if (items == NULL)
+        return json_member(body, member);
+    return items->count > 0 ? items->children : NULL;
 }
 
 uint64_t workload_number(const struct json *value)

@@ -13,8 +13,12 @@
 
 /* Returns once the table serves. `definition` is the rest of the request's members. */
 void workload_create_table(struct process *process, const char *name, const char *definition);
+/* Whether to make the next request a PartiQL statement. */
+bool workload_prefers_statement(struct world *world);
 /* Fails the run on an error that no fault excuses. */
 void workload_check_error(const struct world *world, const struct call_outcome *outcome);
+/* A reply's `member`, or the item that a statement returned. NULL if there is none. */
+const struct json *workload_item_in(const struct json *body, const char *member);
 /* The number that an attribute value's text starts with, be it an N or an S. 0 if it is NULL. */
 uint64_t workload_number(const struct json *value);
 /* Sets `cursor` to the members that ask for the page after this one; empty after the last. */

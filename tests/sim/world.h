@@ -56,6 +56,7 @@ struct world {
     uint64_t trace; /* A hash of all that has happened. */
     bool verbose;
     bool short_of_memory; /* Storage nodes see page faults. */
+    bool checks_keys;     /* So clients sign, by default with the root key. */
     const char *folder;
     RB_HEAD(event_queue, event) events;
     struct network *network;
