@@ -89,6 +89,15 @@ static int replace_range(struct host *host, struct buffer *cursor, const Pb__Cop
     return 0;
 }
 
+static bool is_usable(const struct copy *copy, const Pb__CopyChunk *chunk)
+{
+    for (size_t i = 0; awaits_outcomes(copy) && i < chunk->n_records; i++)
+        if (!outcomes_is_record(bytes_of_pb(chunk->records[i]->key),
+                                bytes_of_pb(chunk->records[i]->value)))
+            return false;
+    return chunk->status == PB__STATUS__STATUS_OK;
+}
+
 static int install(struct replica *replica, const Pb__CopyChunk *chunk)
 {
     struct host *host = replica->host;
@@ -124,7 +133,7 @@ static void on_chunk(void *context, uint64_t tag, int rc, const void *reply)
             continue;
         replica->copy.request = 0;
         replica_touch(replica);
-        if (rc < 0 || chunk->status != PB__STATUS__STATUS_OK) {
+        if (rc < 0 || !is_usable(&replica->copy, chunk)) {
             replica->copy.source++;
             replica->copy.retry_ms =
                 io_now_ms(host->io) + io_jitter(host->io, 2 * (uint64_t)TICK_MS);

@@ -239,6 +239,7 @@ void leading_end(struct replica *replica, struct rpc *rpc);
 /* outcomes.c */
 void outcomes_propose(struct replica *replica, uint64_t slot, const Pb__Entry *entry);
 void outcomes_apply(struct replica *replica, uint64_t slot, const Pb__Entry *entry);
+bool outcomes_is_record(struct bytes key, struct bytes value);
 void outcomes_install(struct host *host, struct bytes key, struct bytes value);
 bool outcomes_remain_of(const struct host *host, uint64_t group);
 /* Indexes what the store holds. */

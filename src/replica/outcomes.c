@@ -90,6 +90,11 @@ void outcomes_apply(struct replica *replica, uint64_t slot, const Pb__Entry *ent
                            : outcome_new(entry->request_id.data, replica->id, slot));
 }
 
+bool outcomes_is_record(struct bytes key, struct bytes value)
+{
+    return key.len == outcome_key(0, 0).len && value.len >= HEADER_BYTES;
+}
+
 static struct outcome *outcome_of_record(struct bytes key, struct bytes value)
 {
     return outcome_new(value.data, load_be64(key.data + 1),
@@ -98,14 +103,12 @@ static struct outcome *outcome_of_record(struct bytes key, struct bytes value)
 
 static bool is_stale(const struct host *host, struct bytes value)
 {
-    INVARIANT(value.len >= HEADER_BYTES);
     uint64_t applied_ms = load_be64(value.data + REQUEST_ID_BYTES);
     return io_wall_ms(host->io) > applied_ms + 2 * host->settings->request_window_s * 1000;
 }
 
 void outcomes_install(struct host *host, struct bytes key, struct bytes value)
 {
-    INVARIANT(key.len == outcome_key(0, 0).len);
     if (is_stale(host, value))
         return;
     store_put(host->store, key, value);
@@ -153,11 +156,15 @@ struct loading {
     const struct host *host;
     struct buffer fresh; /* Of `struct outcome *`. */
     struct buffer stale; /* Of `struct host_key`. */
+    bool damaged;
 };
 
 static bool collect(void *context, struct bytes key, struct bytes value)
 {
     struct loading *loading = context;
+    loading->damaged = !outcomes_is_record(key, value);
+    if (loading->damaged)
+        return false;
     bool stale = is_stale(loading->host, value);
     struct outcome *outcome = outcome_of_record(key, value);
     if (stale) {
@@ -183,7 +190,7 @@ int outcomes_load(struct host *host)
         store_erase(host->store, HOST_KEY(stale[i]));
     buffer_free(&loading.fresh);
     buffer_free(&loading.stale);
-    return rc;
+    return loading.damaged ? ERR_CORRUPT : rc;
 }
 
 static void expire_in(struct host *host, const struct map *shard, uint64_t now_ms)

@@ -180,8 +180,6 @@ static void on_probed(void *context, const struct call_outcome *outcome)
         check_unknown(prober);
     } else if (prober->probe < PROBE_OTHER_ACCOUNT) {
         workload_check_error(prober->workload->world, outcome);
-        if (strstr(outcome->error, "Signature") != NULL || strstr(outcome->error, "Denied") != NULL)
-            world_fail(prober->workload->world, "keys: a sound request got %s", outcome->error);
     }
     if (!prober->workload->stopping)
         send_probe(prober);

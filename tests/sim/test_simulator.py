@@ -85,6 +85,11 @@ FAULTS = {
         'json_is_true(request->input, "ConsistentRead")',
         "false",
     ),
+    "return the new item from a statement that wants the old": (
+        "src/router/statements/action.c",
+        "statement->returned;",
+        "message->update ? PB__RETURNED__RETURNED_ALL_NEW : statement->returned;",
+    ),
     "split without draining the feed": (
         "src/storage/splitter.c",
         "feed_drain(partition)",

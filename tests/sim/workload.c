@@ -23,10 +23,13 @@ bool workload_prefers_statement(struct world *world)
 
 void workload_check_error(const struct world *world, const struct call_outcome *outcome)
 {
-    if (strcmp(outcome->error, "ResourceNotFoundException") == 0 ||
-        strcmp(outcome->error, "ValidationException") == 0)
-        world_fail(world, "durability: a sound request got %s: %s", outcome->error,
-                   (const char *)json_text(outcome->body, "message").data);
+    static const char *const inexcusable[] = {"ResourceNotFoundException", "ValidationException",
+                                              "UnrecognizedClientException",
+                                              "InvalidSignatureException", "AccessDeniedException"};
+    for (size_t i = 0; i < COUNT_OF(inexcusable); i++)
+        if (strcmp(outcome->error, inexcusable[i]) == 0)
+            world_fail(world, "durability: a sound request got %s: %s", outcome->error,
+                       (const char *)json_text(outcome->body, "message").data);
 }
 
 const struct json *workload_item_in(const struct json *body, const char *member)
