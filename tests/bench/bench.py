@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from capacity import measure_capacity
+from expiry import measure_expiry
 from feed import measure_feed
 from heat import measure_heat
 from items import measure_items
@@ -30,6 +31,7 @@ PARTS = {
     "items": measure_items,
     "pages": measure_pages,
     "feed": measure_feed,
+    "expiry": measure_expiry,
     "transactions": measure_transactions,
     "tables": measure_tables,
     "capacity": measure_capacity,

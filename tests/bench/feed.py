@@ -18,7 +18,7 @@ from processes import BenchError, wait_for
 from report import Check, at_least, none, noted, show, show_heading, under
 from stator_cluster import Stator, stator_cluster
 
-from load import Load
+from load import Load, Result
 
 WRITE_RATIO_MIN = 0.4
 LAG_MS_MAX = 20
@@ -89,6 +89,17 @@ def watch_stream(stator: Stator) -> Watch:
     return lambda: watch_shard(streams, arn, found[0])
 
 
+def watch_table(stator: Stator) -> Watch:
+    """The control. A strong read has no lag, so this finds what the probe itself adds."""
+    client = BareClient(stator)
+
+    def shows(value: str) -> bool:
+        reply = client.call("GetItem", TableName="bench", Key=PROBE_KEY, ConsistentRead=True)
+        return bool(reply["Item"]["v"]["S"] == value)
+
+    return lambda: shows
+
+
 def probe_lags_ms(stator: Stator, watch: Watch, is_over: Callable[[], bool]) -> list[float]:
     """From a write's acknowledgement to the answer that first shows it."""
     client, lags, starts_ms = BareClient(stator), [], []
@@ -111,6 +122,16 @@ def probe_lags_ms(stator: Stator, watch: Watch, is_over: Callable[[], bool]) -> 
 def with_omitted(lags: list[float], interval: float) -> list[float]:
     """A slow probe holds back those due meanwhile, which would have waited for the same answer."""
     return [lag - i * interval for lag in lags for i in range(ceil(lag / interval))]
+
+
+def probe_beside(
+    stator: Stator, load: Load, watch: Watch, seconds: float
+) -> tuple[Result, list[float]]:
+    """The load's result, and the percentiles of the lag."""
+    with ThreadPoolExecutor(1) as pool:
+        puts = pool.submit(load.run, "put", seconds)
+        lags = probe_lags_ms(stator, watch, puts.done)
+    return show(f"put, beside {len(lags)} probes", puts.result()), quantiles(lags, n=100)
 
 
 @contextmanager
@@ -136,15 +157,15 @@ def measure_feed(options: argparse.Namespace, folder: Path) -> list[Check]:
         with filled(options, folder / name, extras) as (stator, load):
             watch = watch_of(stator)
             peak = show(f"put, with one {name}", load.run("put", options.seconds))
-            with ThreadPoolExecutor(1) as pool:
-                paced = replace(load, per_s=round(peak.rate / 2))
-                half = pool.submit(paced.run, "put", options.seconds)
-                lags = probe_lags_ms(stator, watch, half.done)
-            errors += peak.errors + show("put, at half of that", half.result()).errors
-        percentiles = quantiles(lags, n=100)
+            paced = replace(load, per_s=round(peak.rate / 2))
+            half, lags = probe_beside(stator, paced, watch, options.seconds)
+            again, floors = probe_beside(stator, paced, watch_table(stator), options.seconds)
+        errors += peak.errors + half.errors + again.errors
         checks += [
             at_least(f"Writes with one {name}, to plain", peak.rate / plain.rate, WRITE_RATIO_MIN),
-            noted(f"Lag of the {name}, p50 of {len(lags)}", percentiles[49], "ms"),
-            under(f"Lag of the {name}, p99", percentiles[98], LAG_MS_MAX, "ms"),
+            noted(f"Lag of the {name}, p50", lags[49], "ms"),
+            under(f"Lag of the {name}, p99", lags[98], LAG_MS_MAX, "ms"),
+            noted("The probe with no lag, p50", floors[49], "ms"),
+            noted("The probe with no lag, p99", floors[98], "ms"),
         ]
     return [*checks, none("Errors with a feed", errors)]

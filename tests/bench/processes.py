@@ -53,10 +53,22 @@ def status_number(pid: int, field: str) -> int:
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
 
 
+def stat_number(pid: int, field: int) -> int:
+    """From /proc/PID/stat, numbered as in proc(5)."""
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[field - 3])
+
+
 def cpu_seconds(pid: int) -> float:
     """User and system time, of all its threads."""
-    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(after_name[11]) + int(after_name[12])) / os.sysconf("SC_CLK_TCK")
+    return (stat_number(pid, 14) + stat_number(pid, 15)) / os.sysconf("SC_CLK_TCK")
+
+
+def major_faults(pid: int) -> int:
+    return stat_number(pid, 12)
+
+
+def bytes_stored(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/io").read_text().split("\nwrite_bytes:")[1].split()[0])
 
 
 def ms_since(started_s: float) -> float:

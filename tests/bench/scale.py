@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
-from processes import BenchError, status_number, wait_for
-from report import Check, at_least, at_most, none, show, show_heading, under
+from processes import BenchError, major_faults, status_number, wait_for
+from report import Check, at_least, at_most, none, show, show_heading, unchecked, under
 from speed import ITEM_BYTES, SINGLE, length_of
-from stator_cluster import Stator, stator_cluster
+from stator_cluster import REQUEST_WINDOW_S, Stator, stator_cluster
 
-from load import Load, Result
+from load import Load, Result, Workload
 
 PARTITIONS = 1000
 PARTITION_WRITE_UNITS = 1000
@@ -22,9 +22,8 @@ DATA_TO_MEMORY = 4
 # Long enough for a new leader to show in `stator status`.
 SETTLE_S = 1
 SAMPLE_EVERY_S = 0.25
-# The defaults of checkpoint_kb and request_window_s.
+# The default of checkpoint_kb.
 CHECKPOINT_MB = 64
-REQUEST_WINDOW_S = 30
 OUTCOME_BYTES = 160
 
 
@@ -44,9 +43,18 @@ def peaks(load: Load, label: str, seconds: float) -> dict[str, Result]:
     return {w: show(f"{w}, {label}", load.run(w, length_of(w, seconds))) for w in SINGLE}
 
 
-def at_half(load: Load, peak: dict[str, Result], seconds: float) -> dict[str, Result]:
-    paced = {w: replace(load, per_s=round(peak[w].rate / 2)) for w in SINGLE}
-    return {w: show(f"{w}, paced", paced[w].run(w, length_of(w, seconds))) for w in SINGLE}
+def at_half(
+    stator: Stator, keys: int, peak: dict[str, Result], seconds: float
+) -> dict[str, Result]:
+    """In a new table, so that both sizes go through the same steps."""
+    load = fill(stator, keys)
+    stator.wait_until_rested()
+
+    def paced(workload: Workload) -> Result:
+        half = replace(load, per_s=round(peak[workload].rate / 2))
+        return show(f"{workload}, paced", half.run(workload, length_of(workload, seconds)))
+
+    return {"get": paced("get"), "put": paced("put"), "get after puts": paced("get")}
 
 
 def evict_from_cache(folder: Path) -> None:
@@ -60,11 +68,24 @@ def heap_bound_mb(writes_per_s: float) -> int:
     return round(2 * 1.25 * CHECKPOINT_MB + writes_per_s * REQUEST_WINDOW_S * OUTCOME_BYTES / 2**20)
 
 
+def limit_file(cgroup: Path) -> Path:
+    # cgroup v2 has the one, and v1 the other.
+    for name in ("memory.max", "memory.limit_in_bytes"):
+        if (cgroup / name).exists():
+            return cgroup / name
+    raise BenchError(f"{cgroup} is not a memory cgroup")
+
+
+def heap_mb(pid: int) -> float:
+    try:
+        return status_number(pid, "RssAnon") / 1024
+    except (OSError, StopIteration) as error:
+        raise BenchError("a storage node died, perhaps for want of memory") from error
+
+
 def measure_cold(options: argparse.Namespace, folder: Path, keys: int) -> list[Check]:
     limit = REPLICAS * keys * ITEM_BYTES // DATA_TO_MEMORY
-    # cgroup v2 has the one, and v1 the other.
-    files = [options.cgroup / name for name in ("memory.max", "memory.limit_in_bytes")]
-    next(filter(Path.exists, files)).write_text(str(limit))
+    limit_file(options.cgroup).write_text(str(limit))
     os.sync()
     evict_from_cache(folder)
     with stator_cluster(options.build / "bin", folder) as stator:
@@ -76,42 +97,50 @@ def measure_cold(options: argparse.Namespace, folder: Path, keys: int) -> list[C
         # Leaders first go back to where they belong.
         show("get, warming up", load.run("get", 10))
         ballots = stator.ballots()
-        pids = [node["pid"] for node in stator.status()["nodes"] if node["role"] == "storage"]
-        heaps_kb: list[int] = []
+        pids = stator.storage_pids()
+        faults_before = sum(map(major_faults, pids))
+        heaps_mb: list[float] = []
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(peaks, load, f"in {limit >> 20} MB", options.seconds)
             while wait([running], SAMPLE_EVERY_S).not_done:
-                heaps_kb += [status_number(pid, "RssAnon") for pid in pids]
+                heaps_mb += map(heap_mb, pids)
         cold = running.result()
+        faults = sum(map(major_faults, pids)) - faults_before
         time.sleep(SETTLE_S)
         elections = len(stator.ballots().items() - ballots.items())
     return [
         none("Elections with data larger than memory", elections),
         none("Errors with data larger than memory", sum(r.errors for r in cold.values())),
-        under("Largest heap then", max(heaps_kb) / 1024, heap_bound_mb(cold["put"].rate), "MB"),
+        under("Largest heap then", max(heaps_mb), heap_bound_mb(cold["put"].rate), "MB"),
+        unchecked("Disk reads then, to requests", faults / sum(r.succeeded for r in cold.values())),
     ]
 
 
 def measure_scale(options: argparse.Namespace, folder: Path) -> list[Check]:
     programs, keys, seconds = options.build / "bin", 4 * options.keys, options.seconds
+    if options.cgroup:
+        limit_file(options.cgroup)  # A mistake should not wait for the last step.
     print(f"\nItems of {ITEM_BYTES} bytes, {os.cpu_count()} cores\n")
     show_heading()
-    with stator_cluster(programs, folder / "small") as stator:
-        load = fill(stator, keys)
-        few = peaks(load, "4 partitions", seconds)
-        small = at_half(load, few, seconds)
+    with stator_cluster(programs, folder / "few") as stator:
+        few = peaks(fill(stator, keys), "4 partitions", seconds)
     with stator_cluster(programs, folder / "split") as stator:
         many = peaks(fill(stator, keys, PARTITIONS), f"{PARTITIONS} partitions", seconds)
+    with stator_cluster(programs, folder / "small") as stator:
+        small = at_half(stator, keys, few, seconds)
     with stator_cluster(programs, folder / "large") as stator:
-        large = at_half(fill(stator, 10 * keys), few, seconds)
+        large = at_half(stator, 10 * keys, few, seconds)
     checks = [
         none("Errors", sum(r.errors for run in (few, small, many, large) for r in run.values()))
     ]
-    for w in SINGLE:
-        checks += [
-            at_least(f"Rate of {w}, 1,000 partitions to 4", many[w].rate / few[w].rate, 0.8),
-            at_most(f"p99 of {w}, ten times the items", large[w].p99_us / small[w].p99_us, 1.5),
-        ]
+    checks += [
+        at_least(f"Rate of {w}, 1,000 partitions to 4", many[w].rate / few[w].rate, 0.8)
+        for w in SINGLE
+    ]
+    checks += [
+        at_most(f"p99 of {name}, 10x the items", large[name].p99_us / small[name].p99_us, 1.5)
+        for name in small
+    ]
     if options.cgroup:
         checks += measure_cold(options, folder / "large", 10 * keys)
     else:

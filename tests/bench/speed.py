@@ -7,7 +7,6 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import product
 from pathlib import Path
 
 from etcd_cluster import Etcd, etcd_cluster
@@ -25,6 +24,7 @@ TENTH, HALF = 0.1, 0.5
 SHARES_OF_PEAK = (TENTH, 0.25, HALF, 0.75)
 CLIENTS = (64, 256, 1024)
 SINGLE: tuple[Workload, ...] = ("get", "put")
+WRITING: tuple[Workload, ...] = ("put", "ycsb-a", "batch-put", "transact-put")
 OTHERS: tuple[Workload, ...] = ("ycsb-a", "ycsb-b", "batch-get", "batch-put", "transact-put")
 
 KILLS = 3
@@ -59,7 +59,7 @@ def baseline(name: str, result: Result) -> Result:
 
 
 def length_of(workload: Workload, seconds: float) -> float:
-    return WRITE_RUNS * seconds if workload == "put" else seconds
+    return WRITE_RUNS * seconds if workload in WRITING else seconds
 
 
 def at_its_best(name: str, load: Load, workload: Workload, seconds: float) -> Load:
@@ -72,23 +72,49 @@ def at_its_best(name: str, load: Load, workload: Workload, seconds: float) -> Lo
     return max((replace(load, clients=count) for count in CLIENTS), key=rate)
 
 
-def measure_basics(load: Load, seconds: float) -> Figures:
+def measure_rates(figures: Figures, load: Load, workload: Workload, seconds: float) -> None:
+    name, length = load.system, length_of(workload, seconds)
+    best = figures.best[workload] = at_its_best(name, load, workload, seconds)
+    peak = show(f"{name} {workload}, {best.clients} clients", best.run(workload, length))
+    figures.peak[workload] = peak
+    for share in SHARES_OF_PEAK:
+        paced = replace(best, per_s=round(share * peak.rate))
+        # The rest are only plotted.
+        is_judged = name == "stator" and share in (TENTH, HALF)
+        result = paced.run(workload, length if is_judged else seconds)
+        figures.paced[workload, share] = show(f"{name} {workload} at {share:.0%}", result)
+
+
+def measure_unqueued(figures: Figures, load: Load, workload: Workload, seconds: float) -> None:
+    """With many clients, the p99 at the peak is mostly queueing, and too easy to beat."""
+    result = figures.peak[workload]
+    if figures.best[workload].clients != load.clients:
+        result = load.run(workload, length_of(workload, seconds))
+        show(f"etcd {workload}, {load.clients} clients", result)
+    figures.peak[f"unqueued {workload}"] = result
+
+
+def measure_matched(figures: Figures, etcd: Figures, workload: Workload, seconds: float) -> None:
+    for name in (workload, f"unqueued {workload}"):
+        paced = replace(figures.best[workload], per_s=round(etcd.peak[name].rate))
+        result = paced.run(workload, length_of(workload, seconds))
+        figures.peak[f"matched {name}"] = show(f"as etcd's {name}", result)
+
+
+def measure_basics(load: Load, seconds: float, etcd: Figures | None = None) -> Figures:
+    """Reads come first, since both systems go on working for a while after writes."""
     figures, name = Figures(), load.system
     os.sync()
     figures.peak["fill"] = show(f"{name} fill", load.run("fill"))
-    for workload in reversed(SINGLE):
-        best = figures.best[workload] = at_its_best(name, load, workload, seconds)
-        result = best.run(workload, length_of(workload, seconds))
-        figures.peak[workload] = show(f"{name} {workload}, {best.clients} clients", result)
+    for workload in SINGLE:
+        measure_rates(figures, load, workload, seconds)
+        if etcd is None:
+            measure_unqueued(figures, load, workload, seconds)
+        else:
+            measure_matched(figures, etcd, workload, seconds)
     figures.peak["lone"] = show(
         f"{name} lone put", replace(load, clients=1).run("put", seconds / 3)
     )
-    for workload, share in product(SINGLE, SHARES_OF_PEAK):
-        paced = replace(figures.best[workload], per_s=round(share * figures.peak[workload].rate))
-        # The rest are only plotted.
-        is_judged = name == "stator" and share in (TENTH, HALF)
-        result = paced.run(workload, length_of(workload, seconds) if is_judged else seconds)
-        figures.paced[workload, share] = show(f"{name} {workload} at {share:.0%}", result)
     return figures
 
 
@@ -123,16 +149,13 @@ def measure_stator(options: argparse.Namespace, folder: Path, etcd: Figures) -> 
     with stator_cluster(options.build / "bin", folder) as stator:
         stator.create_table()
         load = replace(stator.load(options.keys), item_bytes=ITEM_BYTES)
-        figures = measure_basics(load, seconds)
-        for workload in SINGLE:
-            paced = replace(figures.best[workload], per_s=round(etcd.peak[workload].rate))
-            matched = paced.run(workload, length_of(workload, seconds))
-            figures.peak[f"matched {workload}"] = show(f"stator {workload}, etcd's rate", matched)
+        figures = measure_basics(load, seconds, etcd)
         hot = replace(figures.best["put"], keys=1).run("put", length_of("put", seconds))
         figures.peak["hot"] = show("stator put, one item", hot)
         for workload in OTHERS:
-            figures.peak[workload] = show(f"stator {workload}", load.run(workload, seconds / 3))
-        skewed = replace(load, flags=("--zipfian",)).run("ycsb-a", seconds / 3)
+            result = load.run(workload, length_of(workload, seconds))
+            figures.peak[workload] = show(f"stator {workload}", result)
+        skewed = replace(load, flags=("--zipfian",)).run("ycsb-a", length_of("ycsb-a", seconds))
         figures.peak["zipfian"] = show("stator ycsb-a, Zipfian", skewed)
         for kill in range(KILLS):
             figures.peak[f"kill {kill}"] = run_through_kill(load, stator)
@@ -182,10 +205,14 @@ def judge(ours: Figures, etcd: Figures) -> list[Check]:
         at_most("A lone put, to etcd's", ours.peak["lone"].p50_us / etcd.peak["lone"].p50_us, 0.5),
     ]
     for workload in SINGLE:
-        matched = ours.peak[f"matched {workload}"].p99_us / etcd.peak[workload].p99_us
+        matched, unqueued = (
+            ours.peak[f"matched {name}"].p99_us / etcd.peak[name].p99_us
+            for name in (workload, f"unqueued {workload}")
+        )
         growth = ours.paced[workload, HALF].p99_us / ours.paced[workload, TENTH].p99_us
         checks += [
             at_most(f"p99 of {workload} at etcd's peak, to etcd's", matched, 0.25),
+            at_most(f"The same with {CLIENTS[0]} streams to etcd", unqueued, 0.25),
             at_most(f"p99 of {workload} at half, to a tenth", growth, 2),
         ]
     return [

@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import subprocess
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,11 +15,16 @@ from typing import Any
 
 import boto3
 from botocore.config import Config
-from processes import BenchError, running, status_number, wait_for
+from processes import BenchError, bytes_stored, running, status_number, wait_for
 
 from load import Load
 
 ROOT_KEY = {"STATOR_ACCESS_KEY_ID": "bench", "STATOR_SECRET_ACCESS_KEY": secrets.token_hex(20)}
+# The default of request_window_s.
+REQUEST_WINDOW_S = 30
+# Longer than a node idles before it starts a checkpoint.
+REST_S = 3
+RESTING_BYTES_MAX = 2**18
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,21 @@ class Stator:
             )
 
         wait_for("every node to be up and every partition led", is_whole)
+
+    def storage_pids(self) -> list[int]:
+        return [node["pid"] for node in self.status()["nodes"] if node["role"] == "storage"]
+
+    def wait_until_rested(self) -> None:
+        """Writes leave work behind: their outcomes expire, and checkpoints follow."""
+        pids = self.storage_pids()
+
+        def is_resting() -> bool:
+            before = sum(map(bytes_stored, pids))
+            time.sleep(REST_S)
+            return sum(map(bytes_stored, pids)) - before < RESTING_BYTES_MAX
+
+        time.sleep(REQUEST_WINDOW_S)
+        wait_for("the disk to rest", is_resting)
 
     def ballots(self) -> dict[str, int]:
         return {partition["id"]: partition["ballot"] for partition in self.status()["partitions"]}
