@@ -1,9 +1,9 @@
 #include "stator/io/daemon.h"
 
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "heap.h"
 #include "loop_internal.h"
 #include "process_metrics.h"
 #include "stator/base/memory.h"
@@ -64,6 +64,14 @@ static bool guard_rpc(struct io *io, const struct settings *settings)
     return false;
 }
 
+/* Otherwise the megabyte buffers of each page go back to the kernel and are faulted in anew. Not
+ * before LMDB is open, or its 2 MB list of dirty pages comes from the heap, zeroed and resident. */
+static void keep_large_buffers(void)
+{
+    mallopt(M_MMAP_THRESHOLD, (int)(4 * MIB));
+    mallopt(M_TRIM_THRESHOLD, (int)(16 * MIB));
+}
+
 static int run(const struct daemon_type *type, const struct settings *settings)
 {
     struct io *io = loop_new();
@@ -74,10 +82,8 @@ static int run(const struct daemon_type *type, const struct settings *settings)
     loop_on_stop_signal(io, on_stop_signal, &running);
     int code = EXIT_FAILURE;
     if (guard_rpc(io, settings) && type->start(io, settings, &running.daemon) == 0) {
-        struct heap_keeper keeper;
-        heap_keeper_start(&keeper, io);
+        keep_large_buffers();
         code = loop_run(io);
-        io_timer_cancel(&keeper.timer);
         /* Freeing would wait for workers, which a failed disk may hold for ever. */
         if (code != 0)
             _exit(code);
