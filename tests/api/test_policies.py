@@ -2,6 +2,7 @@
 
 import json
 
+import botocore.session
 import pytest
 from harness.client import create_table, definition, error_of, refused
 from harness.streams import iterator_of, shards_of, streams_client
@@ -262,6 +263,21 @@ def test_a_keys_policy_can_be_replaced(shop):
     )
     assert allowed(ann, "Scan")
     assert not allowed(ann, "Query", **query("ann"))
+
+
+def test_every_action_can_be_denied_and_a_misspelt_one_is_refused(shop):
+    session = botocore.session.get_session()
+    actions = {"ConditionCheckItem", "CreateTableReplica", "DeleteTableReplica"}
+    actions |= {f"PartiQL{verb}" for verb in ("Select", "Insert", "Update", "Delete")}
+    for service in ("dynamodb", "dynamodbstreams"):
+        names = session.get_service_model(service).operation_names
+        actions |= {name for name in names if "Transact" not in name and "Execute" not in name}
+    ann = shop.user(statement("Allow"), statement("Deny", " ".join(actions)))
+    assert not allowed(ann, "Scan")
+
+    misspelt = policy(statement("Deny", "Scna", shop.arn("games"), Principal="*"))
+    with refused("ValidationException", "'dynamodb:Scna' matches no action"):
+        shop.owner.db.put_resource_policy(ResourceArn=shop.arn("games"), Policy=misspelt)
 
 
 def test_a_replica_needs_its_own_action(shop):

@@ -126,10 +126,14 @@ static bool read_actions(struct reader *reader, const struct json *json,
             action.len == 0 ||
             strspn((const char *)action.data, "abcdefghijklmnopqrstuvwxyz*?") != action.len)
             return refuse(reader, "An action is * or dynamodb:NAME, not '%s'", actions->texts[i]);
-        if (statement->denies != actions->negated && enclosing[place_of(enclosing, action)] != NULL)
+        bool forbids = statement->denies != actions->negated;
+        if (forbids && enclosing[place_of(enclosing, action)] != NULL)
             return refuse(reader,
                           "'%s' is not an action. Name those that it performs, such as PutItem or "
                           "PartiQLSelect, and use the condition dynamodb:EnclosingOperation",
+                          actions->texts[i]);
+        if (forbids && !policy_matches_an_action((const char *)action.data))
+            return refuse(reader, "'%s' matches no action, so it would forbid nothing",
                           actions->texts[i]);
         actions->texts[i] = action;
     }

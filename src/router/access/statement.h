@@ -1,4 +1,4 @@
-/* A parsed policy. Private to policy_parse.c and policy_judge.c. */
+/* A parsed policy. Private to policy_*.c. */
 #pragma once
 
 #include "policy.h"
@@ -42,3 +42,5 @@ struct policy {
 };
 
 struct bytes policy_lower_case(struct arena *arena, struct bytes text);
+/* `pattern` has only letters and wildcards. */
+bool policy_matches_an_action(const char *pattern);
