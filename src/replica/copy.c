@@ -20,6 +20,7 @@ void copy_begin(struct replica *replica, struct bytes start, struct bytes end)
     buffer_assign(&copy->next_note, HOST_KEY(first_note));
     buffer_assign(&copy->next_key, start);
     buffer_assign(&copy->end_key, end);
+    copy->began_slot = replica->applied;
     copy->highest_slot = replica->group->epoch;
     copy->request = copy->checkpoint = 0;
     replica->paxos.hollow = replica->unsaved = true;
@@ -98,6 +99,16 @@ static bool is_usable(const struct copy *copy, const Pb__CopyChunk *chunk)
     return chunk->status == PB__STATUS__STATUS_OK;
 }
 
+/* Or the copy of a busy group would chase its new outcomes, and might never reach the data. */
+static void skip_own_outcomes(struct replica *replica)
+{
+    struct copy *copy = &replica->copy;
+    struct host_key first = outcome_key(replica->id, copy->began_slot + 1);
+    struct host_key last = outcome_key(replica->id, UINT64_MAX);
+    if (bytes_within(buffer_bytes(&copy->next_outcome), HOST_KEY(first), HOST_KEY(last)))
+        buffer_assign(&copy->next_outcome, HOST_KEY(last));
+}
+
 static int install(struct replica *replica, const Pb__CopyChunk *chunk)
 {
     struct host *host = replica->host;
@@ -120,6 +131,7 @@ static int install(struct replica *replica, const Pb__CopyChunk *chunk)
         outcomes_install(host, bytes_of_pb(chunk->records[i]->key),
                          bytes_of_pb(chunk->records[i]->value));
     buffer_assign(&copy->next_outcome, bytes_of_pb(chunk->end_key));
+    skip_own_outcomes(replica);
     return 0;
 }
 

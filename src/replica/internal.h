@@ -70,6 +70,7 @@ struct copy {
     struct buffer next_outcome;
     struct buffer next_note;         /* Empty once all have come. */
     struct buffer next_key, end_key; /* The data that is still to come. */
+    uint64_t began_slot;             /* We apply those after it, and so have their outcomes. */
     uint64_t highest_slot;
     uint64_t request; /* Of the chunk on its way, or 0. Nothing is applied meanwhile. */
     uint64_t retry_ms;

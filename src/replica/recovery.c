@@ -37,6 +37,7 @@ static void restore(struct host *host, const Pb__GroupState *state)
         buffer_assign(&replica->copy.end_key, bytes_of_pb(state->copy->end_key));
         buffer_assign(&replica->copy.next_note, bytes_of_pb(state->copy->next_note));
         buffer_assign(&replica->copy.next_outcome, bytes_of_pb(state->copy->next_outcome));
+        replica->copy.began_slot = replica->applied;
         replica->copy.highest_slot = state->copy->highest_slot;
     }
 }

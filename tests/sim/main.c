@@ -7,6 +7,7 @@
 
 #include "agreement.h"
 #include "archive_scenarios.h"
+#include "busy_copy.h"
 #include "capacity.h"
 #include "cluster.h"
 #include "collection_workload.h"
@@ -41,11 +42,13 @@
 #define USAGE_COLUMNS_MAX 80
 
 static const struct named_scenario *const scenario_tables[] = {
-    archive_scenarios,       capacity_scenarios,       feed_scenarios,
-    growth_scenarios,        hot_partitions_scenarios, import_scenarios,
-    overload_scenarios,      region_scenarios,         rolling_scenarios,
-    scrub_backlog_scenarios, tenant_scenarios,         torn_checkpoint_scenarios,
-    transaction_scenarios,
+    archive_scenarios,         busy_copy_scenarios,
+    capacity_scenarios,        feed_scenarios,
+    growth_scenarios,          hot_partitions_scenarios,
+    import_scenarios,          overload_scenarios,
+    region_scenarios,          rolling_scenarios,
+    scrub_backlog_scenarios,   tenant_scenarios,
+    torn_checkpoint_scenarios, transaction_scenarios,
 };
 
 static char folder[64];

@@ -135,6 +135,24 @@ SCENARIO_FAULTS = {
         "record_applied(host);",
         "",
     ),
+    "copy the outcomes of entries that are applied anyway": (
+        "busy-copy",
+        "src/replica/copy.c",
+        "skip_own_outcomes(replica);",
+        "",
+    ),
+    "leave out outcomes from before a copy": (
+        "busy-copy",
+        "src/replica/copy.c",
+        "copy->began_slot = replica->applied;",
+        "",
+    ),
+    "leave out outcomes once a copy is resumed": (
+        "busy-copy",
+        "src/replica/recovery.c",
+        "replica->copy.began_slot = replica->applied;",
+        "",
+    ),
     "ignore the receiver's mark": (
         "late-batches",
         "src/storage/feed/receiver.c",
@@ -171,6 +189,11 @@ def test_feed_scenario(name, seed):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_a_node_recovers_alone_from_a_crash_between_slices(seed):
     check_passes(scenario("torn-checkpoint", seed))
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_copy_of_a_busy_partition_ends(seed):
+    check_passes(scenario("busy-copy", seed))
 
 
 def test_a_seed_repeats_exactly():
