@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from machine import Counters
 from processes import BenchError
 
 Workload = Literal[
@@ -42,6 +43,9 @@ class Result:
     # These two are of an open loop.
     unsent: int
     goodput: int
+    # These two are of the whole machine, and show a run that was disturbed from outside.
+    stolen: float
+    major_faults: int
 
     @property
     def rate(self) -> float:
@@ -78,6 +82,7 @@ class Load:
     def run(self, workload: Workload, seconds: float = 0) -> Result:
         """With no time given, all but `fill` and `tour` send one request a client."""
         trust = {"STATOR_HTTPS_CA": str(self.https_ca)} if self.https_ca else {}
+        before = Counters.now()
         done = subprocess.run(
             self.command(workload, seconds),
             env=self.environment | trust,
@@ -88,7 +93,12 @@ class Load:
         )
         if not done.stdout:
             raise BenchError(f"the load generator exited with status {done.returncode}")
-        return Result(**json.loads(done.stdout))
+        after = Counters.now()
+        return Result(
+            **json.loads(done.stdout),
+            stolen=(after.stolen_ticks - before.stolen_ticks) / max(after.ticks - before.ticks, 1),
+            major_faults=after.major_faults - before.major_faults,
+        )
 
     def fill(self) -> Result:
         if (result := self.run("fill")).errors > 0:

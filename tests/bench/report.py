@@ -42,10 +42,12 @@ def none(name: str, count: int) -> Check:
 
 
 def show_heading() -> None:
-    print(f"{'':28}{'per second':>10}{'p50 ms':>9}{'p99 ms':>9}{'max ms':>9}{'errors':>8}")
+    waits = f"{'p50 ms':>9}{'p99 ms':>9}{'max ms':>9}"
+    print(f"{'':28}{'per second':>10}{waits}{'errors':>8}{'stolen':>8}{'faults':>8}")
 
 
 def show(name: str, result: Result) -> Result:
     waits = "".join(f"{us / 1000:9.2f}" for us in (result.p50_us, result.p99_us, result.max_us))
-    print(f"{name:28}{result.rate:10,.0f}{waits}{result.errors:8}", flush=True)
+    machine = f"{result.stolen:8.0%}{result.major_faults:8}"
+    print(f"{name:28}{result.rate:10,.0f}{waits}{result.errors:8}{machine}", flush=True)
     return result
