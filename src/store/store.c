@@ -1,6 +1,7 @@
 #include "stator/store/store.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ struct store {
     struct io *io;
     MDB_env *env;
     MDB_dbi dbi;
+    uint8_t *map; /* NULL until found. */
     /* LMDB changes only in our jobs, so the loop keeps one snapshot from each to the next. */
     MDB_txn *snapshot;
     MDB_cursor *cursor;
@@ -420,12 +422,37 @@ static int make_room(struct store *store)
     return rc;
 }
 
+/* LMDB does not tell where its map is, but each page begins with its number. NULL if empty. */
+static uint8_t *find_map(struct store *store)
+{
+    MDB_val key, value;
+    if (mdb_cursor_get(store->cursor, &key, &value, MDB_FIRST) != 0)
+        return NULL;
+    MDB_stat tree = {0};
+    mdb_env_stat(store->env, &tree);
+    uint8_t *page = (uint8_t *)key.mv_data - (uintptr_t)key.mv_data % tree.ms_psize;
+    size_t number;
+    memcpy(&number, page, sizeof number);
+    return page - number * tree.ms_psize;
+}
+
+/* LMDB writes beside its map. Mapping the file's new pages spares the loop a fault for each, and
+ * keeps a kernel that reclaims unmapped pages from taking the newest data first. Only advice. */
+static void map_growth(const struct store *store, uint64_t bytes_before)
+{
+    if (store->map != NULL)
+        madvise(store->map + bytes_before, committed_bytes(store->env) - bytes_before,
+                MADV_POPULATE_READ);
+}
+
 static void write_work(struct io_job *job)
 {
     struct store *store = CONTAINER_OF(job, struct store, job);
+    uint64_t bytes_before = committed_bytes(store->env);
     store->job_rc = make_room(store);
     if (store->job_rc == 0)
         store->job_rc = commit(store);
+    map_growth(store, bytes_before);
     /* If this fails, what is left of the hole does no harm. */
     if (store->job_rc == 0 && store->slice_pages == 0) {
         resize_file(store->env, committed_bytes(store->env));
@@ -464,6 +491,8 @@ static void submit(struct store *store, size_t slice_pages, store_written_fn *do
 {
     if (store->worker == NULL)
         store->worker = io_worker_new(store->io);
+    if (store->map == NULL)
+        store->map = find_map(store);
     store->slice_pages = slice_pages;
     store->reached = store->sliced;
     store->done = done;

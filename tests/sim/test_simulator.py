@@ -153,6 +153,12 @@ SCENARIO_FAULTS = {
         "replica->copy.began_slot = replica->applied;",
         "",
     ),
+    "take a batch that leaves a gap": (
+        "feed",
+        "src/storage/feed/receiver.c",
+        "mark < batch->after",
+        "false",
+    ),
     "ignore the receiver's mark": (
         "late-batches",
         "src/storage/feed/receiver.c",

@@ -88,6 +88,8 @@ static void drop_acknowledged(struct courier *courier)
 static void end_attempt(struct courier *courier)
 {
     drop_acknowledged(courier);
+    if (courier->consignment.ahead != NULL)
+        return;
     if (write_count(courier) == 0) {
         io_timer_soon(&courier->timer);
         return;
@@ -142,6 +144,25 @@ static void on_reply(void *context, uint64_t tag, int rc, const void *message)
         end_attempt(courier);
 }
 
+/* The last slot that the couriers ahead have yet to deliver there. Routes must come in order. */
+static uint64_t last_slot_ahead(const struct courier *courier, const struct cached_route *route)
+{
+    uint64_t slot = 0;
+    for (struct courier *ahead = courier->consignment.ahead; ahead != NULL;
+         ahead = ahead->consignment.ahead) {
+        for (; ahead->passed < write_count(ahead); ahead->passed++) {
+            const Pb__FeedWrite *write = writes_of(ahead)[ahead->passed];
+            if (write == NULL ||
+                bytes_compare(bytes_of_pb(write->key), buffer_bytes(&route->start)) < 0)
+                continue;
+            if (bytes_compare(bytes_of_pb(write->key), buffer_bytes(&route->end)) >= 0)
+                break;
+            slot = MAX(slot, write->slot);
+        }
+    }
+    return slot;
+}
+
 /* Returns how many of the writes it took. */
 static size_t call_partition(struct courier *courier, struct cached_route *route, size_t first)
 {
@@ -151,6 +172,7 @@ static size_t call_partition(struct courier *courier, struct cached_route *route
     batch.epoch = route->epoch;
     batch.source = courier->consignment.source;
     batch.through = courier->consignment.through;
+    batch.after = last_slot_ahead(courier, route);
     batch.origin = courier->consignment.origin;
     batch.writes = writes_of(courier) + first;
     while (first + batch.n_writes < write_count(courier) &&
@@ -186,6 +208,9 @@ static void attempt(void *context)
     }
     struct cached_table *table = table_of(courier);
     buffer_clear(&courier->calls);
+    for (struct courier *ahead = courier->consignment.ahead; ahead != NULL;
+         ahead = ahead->consignment.ahead)
+        ahead->passed = 0;
     for (size_t i = 0; table != NULL && i < write_count(courier);) {
         struct cached_route *route = routes_find(table, bytes_of_pb(writes_of(courier)[i]->key));
         i += route ? call_partition(courier, route, i) : 1;
@@ -211,11 +236,18 @@ void courier_send(struct courier *courier, const struct consignment *consignment
     courier->failures = 0;
     map_add_id(&couriers->calling, &courier->by_id, &courier->id);
     if (write_count(courier) == 0) {
-        io_timer_soon(&courier->timer);
+        end_attempt(courier);
         return;
     }
     qsort(writes_of(courier), write_count(courier), sizeof(Pb__FeedWrite *), compare_writes);
     attempt(courier);
+}
+
+void courier_go_first(struct courier *courier)
+{
+    courier->consignment.ahead = NULL;
+    if (courier->awaited == 0)
+        io_timer_soon(&courier->timer);
 }
 
 void courier_begin(struct courier *courier)

@@ -14,6 +14,9 @@ struct consignment {
     uint64_t table;
     uint64_t source, through, origin; /* As in a FeedBatch. */
     struct region *region;            /* Where the table is; NULL for here. */
+    /* Is out with the same source's earlier slots. Until courier_go_first, ours are tried only once
+     * and do not count as delivered. */
+    struct courier *ahead;
 };
 
 struct courier {
@@ -29,6 +32,7 @@ struct courier {
     struct buffer writes;
     struct buffer calls;
     size_t awaited;
+    size_t passed; /* Of the writes, by a courier behind that is making its calls. */
     bool out;
     uint32_t failures;
     Pb__Throttle throttle; /* What holds up the writes that are out, if anything. */
@@ -48,6 +52,8 @@ void courier_begin(struct courier *courier);
 void courier_add(struct courier *courier, const Pb__FeedWrite *write);
 /* `on_delivered` runs later, even if there is nothing to take. */
 void courier_send(struct courier *courier, const struct consignment *consignment);
+/* The courier that was ahead has delivered. */
+void courier_go_first(struct courier *courier);
 bool courier_is_out(const struct courier *courier);
 /* Whether it is throttled, or has failed for longer than a redirection takes. */
 bool courier_is_stuck(const struct courier *courier);

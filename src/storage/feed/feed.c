@@ -168,7 +168,7 @@ int feed_drain(struct partition *partition)
     }
     const struct reader *slowest = readers_slowest(feed, NULL);
     bool pause_is_over = feed->paused_until_ms != 0 && !feed_is_paused(feed);
-    if (pause_is_over || (slowest != NULL && courier_is_stuck(&slowest->courier))) {
+    if (pause_is_over || (slowest != NULL && reader_is_stuck(slowest))) {
         feed->paused_until_ms = 0;
         return ERR_TIMEOUT;
     }
@@ -186,7 +186,7 @@ bool feed_defer_definition(struct partition *partition, const Pb__Table *next)
     if (feed != NULL && !feed_is_paused(feed)) {
         message_free(feed->deferred_definition);
         feed->deferred_definition = message_keep(&next->base);
-        if (!courier_is_stuck(&readers_slowest(feed, &(enum reader_kind){READER_STREAM})->courier))
+        if (!reader_is_stuck(readers_slowest(feed, &(enum reader_kind){READER_STREAM})))
             pause_writes(feed);
         io_timer_soon(&feed->timer);
     }
@@ -289,18 +289,18 @@ Pb__Status feed_admit(struct storage *storage, struct partition *partition, bool
         return status;
     const struct settings *settings = storage->settings;
     MAP_FOREACH (const struct reader, reader, &feed->readers) {
-        bool starved =
-            reader->courier.throttle != PB__THROTTLE__THROTTLE_NONE &&
-            io_now_ms(storage->io) > reader->oldest_sent_ms + settings->index_lag_s * 1000;
+        const struct round *round = reader_oldest_round(reader);
+        bool starved = round->courier.throttle != PB__THROTTLE__THROTTLE_NONE &&
+                       io_now_ms(storage->io) > round->sent_ms + settings->index_lag_s * 1000;
         if (!starved &&
             feed->head.offset - reader->delivered.offset <= settings->feed_backlog_kb * KIB)
             continue;
         if (reader->kind != READER_INDEX || !may_throttle)
             return PB__STATUS__STATUS_BUSY;
         reply->throttled_index = reader->index->name;
-        reply->throttle = reader->courier.throttle == PB__THROTTLE__THROTTLE_NONE
+        reply->throttle = round->courier.throttle == PB__THROTTLE__THROTTLE_NONE
                               ? PB__THROTTLE__THROTTLE_INDEX_LAG
-                              : reader->courier.throttle;
+                              : round->courier.throttle;
         return PB__STATUS__STATUS_THROTTLED;
     }
     return PB__STATUS__STATUS_OK;

@@ -1,15 +1,36 @@
 /* A reader takes the feed in rounds: the records that follow its cursor become writes to its
- * internal table, and the cursor moves once every one of those is acknowledged. */
+ * internal table, and the cursor moves once every one of those is acknowledged. A few rounds may
+ * be out at once, so that a change need not wait for the last one's Paxos round. */
 #include "state.h"
 #include "stator/base/memory.h"
 
 #define ROUND_BYTES_MAX (256 * KIB)
 #define DAMAGE_RETRY_MS 200
 
+/* From the oldest that is out. */
+static struct round *round_at(struct reader *reader, size_t place)
+{
+    return &reader->rounds[(reader->oldest + place) % ROUNDS_OUT_MAX];
+}
+
+const struct round *reader_oldest_round(const struct reader *reader)
+{
+    return &reader->rounds[reader->oldest];
+}
+
+bool reader_is_stuck(const struct reader *reader)
+{
+    return courier_is_stuck(&reader_oldest_round(reader)->courier);
+}
+
 static void on_delivered(void *context)
 {
     struct reader *reader = context;
-    reader->delivered = reader->sent;
+    reader->delivered = round_at(reader, 0)->through;
+    /* One that keeps up stays with the first round, and so the others hold no memory. */
+    reader->oldest = --reader->rounds_out > 0 ? (reader->oldest + 1) % ROUNDS_OUT_MAX : 0;
+    if (reader->rounds_out > 0)
+        courier_go_first(&round_at(reader, 0)->courier);
     feed_wake(reader->feed->partition);
 }
 
@@ -24,7 +45,10 @@ static struct reader *enlist(struct feed *feed, enum reader_kind kind, uint64_t 
                                   .kind = kind,
                                   .delivered = feed->trimmed,
                                   .backfill_slot = feed->head.slot};
-        courier_init(&reader->courier, feed->storage, on_delivered, reader);
+        for (size_t i = 0; i < ROUNDS_OUT_MAX; i++) {
+            reader->rounds[i].reader = reader;
+            courier_init(&reader->rounds[i].courier, feed->storage, on_delivered, reader);
+        }
         map_add_id(&feed->readers, &reader->by_id, &reader->id);
     }
     reader->listed = true;
@@ -35,7 +59,8 @@ static struct reader *enlist(struct feed *feed, enum reader_kind kind, uint64_t 
 static void reader_free(struct reader *reader)
 {
     map_remove(&reader->feed->readers, &reader->by_id);
-    courier_free(&reader->courier);
+    for (size_t i = 0; i < ROUNDS_OUT_MAX; i++)
+        courier_free(&reader->rounds[i].courier);
     free(reader);
 }
 
@@ -79,11 +104,6 @@ const struct reader *readers_slowest(const struct feed *feed, const enum reader_
     return slowest;
 }
 
-struct round {
-    struct reader *reader;
-    size_t bytes;
-};
-
 /* For how long `added_lag_ms` still holds a record back. */
 static uint64_t added_wait_ms(const struct reader *reader, const Pb__FeedRecord *record)
 {
@@ -100,23 +120,22 @@ static bool take_record(void *context, struct bytes key, struct bytes value)
     struct round *round = context;
     struct reader *reader = round->reader;
     const Pb__FeedRecord *record =
-        message_unpack(&reader->courier.arena, &pb__feed_record__descriptor, value);
+        message_unpack(&round->courier.arena, &pb__feed_record__descriptor, value);
     uint64_t wait_ms = added_wait_ms(reader, record);
     if (wait_ms > 0) {
         feed_wake_after(reader->feed, wait_ms);
         return false;
     }
-    reader->sent =
+    round->through =
         (struct feed_position){note_key_id(key), record->head->offset, record->head->time_ms};
-    reader_translate(reader, reader->sent.slot, record);
+    reader_translate(reader, &round->courier, round->through.slot, record);
     round->bytes += value.len;
     return round->bytes < ROUND_BYTES_MAX;
 }
 
-static const char *table_name_of(struct reader *reader)
+static const char *table_name_of(const struct reader *reader, struct arena *arena)
 {
     const Pb__Table *table = reader->feed->partition->table;
-    struct arena *arena = &reader->courier.arena;
     if (reader->kind == READER_INDEX)
         return internal_name_of_index(arena, table->name, reader->index->name);
     if (reader->kind == READER_LINK)
@@ -130,19 +149,25 @@ void reader_advance(struct reader *reader)
 {
     struct feed *feed = reader->feed;
     struct partition *partition = feed->partition;
-    if (courier_is_out(&reader->courier) || reader->delivered.slot >= feed->head.slot)
+    struct round *ahead = reader->rounds_out > 0 ? round_at(reader, reader->rounds_out - 1) : NULL;
+    uint64_t sent_slot = ahead ? ahead->through.slot : reader->delivered.slot;
+    if (reader->rounds_out == ROUNDS_OUT_MAX || sent_slot >= feed->head.slot)
         return;
-    reader->sent = reader->delivered;
-    courier_begin(&reader->courier);
-    if (notes_scan(partition->replica, NOTE_RECORD, reader->delivered.slot + 1, false, take_record,
-                   &(struct round){.reader = reader}) < 0)
+    struct round *round = round_at(reader, reader->rounds_out);
+    round->through.slot = sent_slot;
+    round->bytes = 0;
+    courier_begin(&round->courier);
+    if (notes_scan(partition->replica, NOTE_RECORD, sent_slot + 1, false, take_record, round) < 0)
         feed_wake_after(feed, DAMAGE_RETRY_MS);
-    if (reader->sent.slot == reader->delivered.slot)
+    if (round->through.slot == sent_slot)
         return;
-    reader->oldest_sent_ms = io_now_ms(feed->storage->io);
-    courier_send(&reader->courier, &(struct consignment){.account = partition->table->account,
-                                                         .table_name = table_name_of(reader),
-                                                         .table = reader->id,
-                                                         .source = partition->id,
-                                                         .through = reader->sent.slot});
+    round->sent_ms = io_now_ms(feed->storage->io);
+    reader->rounds_out++;
+    courier_send(&round->courier,
+                 &(struct consignment){.account = partition->table->account,
+                                       .table_name = table_name_of(reader, &round->courier.arena),
+                                       .table = reader->id,
+                                       .source = partition->id,
+                                       .through = round->through.slot,
+                                       .ahead = ahead ? &ahead->courier : NULL});
 }

@@ -1,5 +1,6 @@
 /* Taking in a batch from another partition's feed. The last slot taken from each source is logged
- * with the writes, so a repeat, or a deposed leader's late batch, changes nothing. */
+ * with the writes, so a repeat, or a deposed leader's late batch, changes nothing, and one that
+ * would leave a gap is refused. */
 #include "expiry.h"
 #include "item_request.h"
 #include "state.h"
@@ -79,6 +80,8 @@ static Pb__Status take_writes(struct item_request *request, const Pb__FeedBatch 
     uint64_t mark;
     if (!note_load_mark(replica, batch->source, &mark))
         return item_request_damaged(request);
+    if (mark < batch->after)
+        return PB__STATUS__STATUS_BUSY;
     Pb__FeedWrite **fresh = ARENA_ARRAY(&storage->scratch, Pb__FeedWrite *, batch->n_writes);
     size_t count = 0;
     for (size_t i = 0; i < batch->n_writes; i++)

@@ -19,6 +19,16 @@ struct feed_position {
     uint64_t time_ms;
 };
 
+#define ROUNDS_OUT_MAX 4
+
+struct round {
+    struct reader *reader;
+    struct courier courier;
+    struct feed_position through;
+    size_t bytes;
+    uint64_t sent_ms;
+};
+
 struct reader {
     struct map_node by_id;
     uint64_t id;
@@ -28,9 +38,8 @@ struct reader {
     const Pb__Link *link;   /* Likewise. */
     bool listed;
     struct feed_position delivered;
-    struct feed_position sent; /* While the courier is out. */
-    uint64_t oldest_sent_ms;
-    struct courier courier;
+    struct round rounds[ROUNDS_OUT_MAX]; /* A ring. */
+    size_t oldest, rounds_out;
 
     bool backfilling;
     bool all_items_read;
@@ -66,13 +75,17 @@ bool feed_is_paused(const struct feed *feed);
 /* reader.c */
 void readers_define(struct feed *feed);
 void readers_free(struct feed *feed);
-/* Sends the next records, unless some are on their way. */
+/* Sends the next records, if it has a round to spare. */
 void reader_advance(struct reader *reader);
+/* The one that all others wait for. Its courier is not out if none is. */
+const struct round *reader_oldest_round(const struct reader *reader);
+bool reader_is_stuck(const struct reader *reader);
 /* The reader that is furthest behind, of all or of one kind; NULL if there is none. */
 const struct reader *readers_slowest(const struct feed *feed, const enum reader_kind *kind);
 
 /* translate.c: what a record means for a reader's table. */
-void reader_translate(struct reader *reader, uint64_t slot, const Pb__FeedRecord *record);
+void reader_translate(struct reader *reader, struct courier *courier, uint64_t slot,
+                      const Pb__FeedRecord *record);
 bool reader_is_addressed(const struct reader *reader, const Pb__FeedRecord *record);
 bool reader_cares(const struct reader *reader, const Pb__Change *change);
 

@@ -7,6 +7,7 @@
 
 struct translation {
     struct reader *reader;
+    struct courier *courier;
     const Pb__Table *table;
     struct arena *arena;
     struct buffer *key; /* Empty between writes. */
@@ -23,7 +24,7 @@ static void write_key(const struct translation *translation, struct bytes item)
     write.slot = translation->slot;
     write.time_ms = translation->time_ms;
     write.expired = translation->expired;
-    courier_add(&translation->reader->courier, &write);
+    courier_add(translation->courier, &write);
     buffer_clear(translation->key);
 }
 
@@ -72,7 +73,7 @@ static void for_link(const struct translation *translation, const Pb__Change *ch
     write.slot = translation->slot;
     write.time_ms = translation->time_ms;
     write.backfill = change->backfill;
-    courier_add(&translation->reader->courier, &write);
+    courier_add(translation->courier, &write);
 }
 
 static void write_to_stream(const struct translation *translation, uint64_t shard,
@@ -127,14 +128,16 @@ bool reader_is_addressed(const struct reader *reader, const Pb__FeedRecord *reco
     return false;
 }
 
-void reader_translate(struct reader *reader, uint64_t slot, const Pb__FeedRecord *record)
+void reader_translate(struct reader *reader, struct courier *courier, uint64_t slot,
+                      const Pb__FeedRecord *record)
 {
     bool is_stream = reader->kind == READER_STREAM;
     if (!reader_is_addressed(reader, record))
         return;
     struct translation translation = {.reader = reader,
+                                      .courier = courier,
                                       .table = reader->feed->partition->table,
-                                      .arena = &reader->courier.arena,
+                                      .arena = &courier->arena,
                                       .key = &reader->feed->storage->key,
                                       .slot = slot,
                                       .time_ms = record->head->time_ms};
