@@ -160,6 +160,10 @@ def measure_stator(options: argparse.Namespace, folder: Path, etcd: Figures) -> 
         for kill in range(KILLS):
             figures.peak[f"kill {kill}"] = run_through_kill(load, stator)
             figures.stall_us = max(figures.stall_us, figures.peak[f"kill {kill}"].max_us)
+        stator.create_table("sorted", sort_key=True)
+        collections = replace(load, sorted_table="sorted", keys=load.keys // 4)
+        collections.fill()
+        figures.peak["query"] = show("stator query", collections.run("query", seconds))
     return figures
 
 
@@ -178,7 +182,8 @@ def measure_rivals(options: argparse.Namespace, folder: Path, ours: Figures) -> 
         load = replace(load, address=address)
         baseline("dynoxide fill", load.run("fill"))
         for workload in SINGLE:
-            theirs = baseline(f"dynoxide {workload}", load.run(workload, options.seconds))
+            length = length_of(workload, options.seconds)
+            theirs = baseline(f"dynoxide {workload}", load.run(workload, length))
             ratio = ours.peak[workload].rate / theirs.rate
             checks.append(unchecked(f"Rate of {workload} against Dynoxide", ratio))
     return checks
