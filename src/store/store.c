@@ -422,7 +422,7 @@ static int make_room(struct store *store)
     return rc;
 }
 
-/* LMDB does not tell where its map is, but each page begins with its number. NULL if empty. */
+/* LMDB does not tell where its map is, but each page begins with its number. May be NULL. */
 static uint8_t *find_map(struct store *store)
 {
     MDB_val key, value;
@@ -433,7 +433,8 @@ static uint8_t *find_map(struct store *store)
     uint8_t *page = (uint8_t *)key.mv_data - (uintptr_t)key.mv_data % tree.ms_psize;
     size_t number;
     memcpy(&number, page, sizeof number);
-    return page - number * tree.ms_psize;
+    bool is_sound = number < committed_bytes(store->env) / tree.ms_psize;
+    return is_sound ? page - number * tree.ms_psize : NULL;
 }
 
 /* LMDB writes beside its map. Mapping the file's new pages spares the loop a fault for each, and

@@ -14,6 +14,7 @@
 #include "counter_workload.h"
 #include "damage.h"
 #include "faults.h"
+#include "feed_recovery.h"
 #include "feed_scenarios.h"
 #include "feed_workload.h"
 #include "growth.h"
@@ -42,13 +43,14 @@
 #define USAGE_COLUMNS_MAX 80
 
 static const struct named_scenario *const scenario_tables[] = {
-    archive_scenarios,         busy_copy_scenarios,
-    capacity_scenarios,        feed_scenarios,
-    growth_scenarios,          hot_partitions_scenarios,
-    import_scenarios,          overload_scenarios,
-    region_scenarios,          rolling_scenarios,
-    scrub_backlog_scenarios,   tenant_scenarios,
-    torn_checkpoint_scenarios, transaction_scenarios,
+    archive_scenarios,        busy_copy_scenarios,
+    capacity_scenarios,       feed_recovery_scenarios,
+    feed_scenarios,           growth_scenarios,
+    hot_partitions_scenarios, import_scenarios,
+    overload_scenarios,       region_scenarios,
+    rolling_scenarios,        scrub_backlog_scenarios,
+    tenant_scenarios,         torn_checkpoint_scenarios,
+    transaction_scenarios,
 };
 
 static char folder[64];

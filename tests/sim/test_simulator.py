@@ -159,6 +159,12 @@ SCENARIO_FAULTS = {
         "mark < batch->after",
         "false",
     ),
+    "add rounds behind a refused one": (
+        "feed-recovery",
+        "src/storage/feed/reader.c",
+        "round_at(reader, i)->courier.refused",
+        "false",
+    ),
     "ignore the receiver's mark": (
         "late-batches",
         "src/storage/feed/receiver.c",
@@ -186,7 +192,7 @@ def test_planted_fault_is_caught_in_a_scenario(name, tmp_path):
     check_fails(program, (scenario(where, seed) for seed in range(1, 101)))
 
 
-@pytest.mark.parametrize("name", ["feed", "late-batches", "lagging-indexes"])
+@pytest.mark.parametrize("name", ["feed", "late-batches", "lagging-indexes", "feed-recovery"])
 @pytest.mark.parametrize("seed", [1, 2])
 def test_feed_scenario(name, seed):
     check_passes(scenario(name, seed))

@@ -1,5 +1,6 @@
 /* The store against a plain model, on real LMDB, and what it does with a damaged file. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -485,6 +486,29 @@ static void erased_space_counts_as_reusable(void **state)
     assert_true(store_reusable_bytes(fixture->store) >= sizeof large);
 }
 
+static uint64_t mapped_bytes(const char *path)
+{
+    FILE *maps = fopen("/proc/self/smaps", "re");
+    char line[1024];
+    while (fgets(line, sizeof line, maps) != NULL && strstr(line, path) == NULL)
+        ;
+    while (fgets(line, sizeof line, maps) != NULL && strncmp(line, "Rss:", 4) != 0)
+        ;
+    fclose(maps);
+    return strtoull(line + 4, NULL, 10) * KIB;
+}
+
+static void new_pages_are_mapped_before_they_are_read(void **state)
+{
+    static const uint8_t large[4 * MIB];
+    struct fixture *fixture = *state;
+    store_put(fixture->store, BYTES("first"), BYTES("value"));
+    checkpoint(fixture);
+    store_put(fixture->store, BYTES("key"), bytes_of(large, sizeof large));
+    checkpoint(fixture);
+    assert_true(mapped_bytes(fixture->file.text) >= sizeof large);
+}
+
 static void a_file_cut_short_is_damage(void **state)
 {
     static const uint8_t large[64 * KIB];
@@ -509,6 +533,7 @@ int main(void)
         TEST(a_missing_or_emptied_file_is_damage),
         TEST(a_file_cut_short_is_damage),
         TEST(erased_space_counts_as_reusable),
+        TEST(new_pages_are_mapped_before_they_are_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -88,6 +88,7 @@ static void drop_acknowledged(struct courier *courier)
 static void end_attempt(struct courier *courier)
 {
     drop_acknowledged(courier);
+    courier->refused |= write_count(courier) > 0;
     if (courier->consignment.ahead != NULL)
         return;
     if (write_count(courier) == 0) {
@@ -194,7 +195,7 @@ static void come_home(struct courier *courier)
 {
     if (courier->out)
         map_remove(&courier->storage->couriers.calling, &courier->by_id);
-    courier->out = false;
+    courier->out = courier->refused = false;
     courier->throttle = PB__THROTTLE__THROTTLE_NONE;
 }
 

@@ -34,6 +34,7 @@ struct courier {
     size_t awaited;
     size_t passed; /* Of the writes, by a courier behind that is making its calls. */
     bool out;
+    bool refused; /* Some of what is out has to be sent again. */
     uint32_t failures;
     Pb__Throttle throttle; /* What holds up the writes that are out, if anything. */
 };

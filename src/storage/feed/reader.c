@@ -27,7 +27,8 @@ static void on_delivered(void *context)
 {
     struct reader *reader = context;
     reader->delivered = round_at(reader, 0)->through;
-    /* One that keeps up stays with the first round, and so the others hold no memory. */
+    arena_reset(&round_at(reader, 0)->courier.arena);
+    /* A quiet reader stays with the first round, so the others never take memory. */
     reader->oldest = --reader->rounds_out > 0 ? (reader->oldest + 1) % ROUNDS_OUT_MAX : 0;
     if (reader->rounds_out > 0)
         courier_go_first(&round_at(reader, 0)->courier);
@@ -145,13 +146,22 @@ static const char *table_name_of(const struct reader *reader, struct arena *aren
                : internal_name_of_expiry(arena, table->name, reader->id);
 }
 
+/* A round behind a refused one would be refused for the gap, and so would each one after it. */
+static bool may_add_round(struct reader *reader)
+{
+    for (size_t i = 0; i < reader->rounds_out; i++)
+        if (round_at(reader, i)->courier.refused)
+            return false;
+    return reader->rounds_out < ROUNDS_OUT_MAX;
+}
+
 void reader_advance(struct reader *reader)
 {
     struct feed *feed = reader->feed;
     struct partition *partition = feed->partition;
     struct round *ahead = reader->rounds_out > 0 ? round_at(reader, reader->rounds_out - 1) : NULL;
     uint64_t sent_slot = ahead ? ahead->through.slot : reader->delivered.slot;
-    if (reader->rounds_out == ROUNDS_OUT_MAX || sent_slot >= feed->head.slot)
+    if (!may_add_round(reader) || sent_slot >= feed->head.slot)
         return;
     struct round *round = round_at(reader, reader->rounds_out);
     round->through.slot = sent_slot;
