@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from processes import running, wait_for
+from processes import BenchError, running, wait_for
 
 MEMBERS = 3
+# A member that restarts first reads every revision that the benchmark has written.
+START_S_MAX = 300
 
 
 def free_addresses(count: int) -> list[str]:
@@ -82,7 +84,12 @@ class Etcd:
     def wait_until_whole(self, _dead_pid: int | None = None) -> None:
         for client in self.peers.keys() - self.members.keys():
             self.start(client)
-        wait_for("etcd", lambda: all(shows(each, "has_leader") for each in self.peers))
+        wait_for("etcd", self.is_whole, START_S_MAX)
+
+    def is_whole(self) -> bool:
+        if any(member.poll() is not None for member in self.members.values()):
+            raise BenchError("a member of etcd has exited")
+        return all(shows(each, "has_leader") for each in self.peers)
 
 
 @contextmanager

@@ -38,11 +38,11 @@ def running(
                 process.kill()
 
 
-def wait_for(what: str, probe: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + WAIT_S_MAX
+def wait_for(what: str, probe: Callable[[], T | None], seconds: int = WAIT_S_MAX) -> T:
+    deadline = time.monotonic() + seconds
     while not (found := probe()):
         if time.monotonic() > deadline:
-            raise BenchError(f"waited {WAIT_S_MAX} s for {what}")
+            raise BenchError(f"waited {seconds} s for {what}")
         time.sleep(0.05)
     return found
 
