@@ -145,7 +145,12 @@ uint64_t io_end_turn(struct io *io)
 
 struct io_worker *io_worker_new(struct io *io)
 {
-    return io->backend->worker_new(io);
+    return io->backend->worker_new(io, false);
+}
+
+struct io_worker *io_worker_new_background(struct io *io)
+{
+    return io->backend->worker_new(io, true);
 }
 
 void io_worker_submit(struct io *io, struct io_worker *worker, struct io_job *job)

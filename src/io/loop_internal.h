@@ -29,7 +29,7 @@ static inline struct loop *loop_of(struct io *io)
     return CONTAINER_OF(io, struct loop, io);
 }
 
-struct io_worker *loop_worker_new(struct io *io);
+struct io_worker *loop_worker_new(struct io *io, bool background);
 void loop_worker_submit(struct io_worker *worker, struct io_job *job);
 void loop_worker_free(struct io_worker *worker);
 

@@ -1,12 +1,20 @@
 /* Workers as threads of their own. libuv's shared pool would queue a sync behind a checkpoint. */
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
 #include "loop_internal.h"
 #include "stator/base/invariant.h"
 #include "stator/base/memory.h"
+
+/* About a tenth of the weight of the other threads. */
+#define BACKGROUND_NICENESS 10
 
 TAILQ_HEAD(job_queue, io_job);
 
 struct io_worker {
     uv_thread_t thread;
+    bool background;
     uv_async_t finished_signal;
     uv_mutex_t mutex; /* Guards what follows. */
     uv_cond_t submitted_signal;
@@ -34,9 +42,18 @@ static struct io_job *wait_for_job(struct io_worker *worker)
     return job;
 }
 
+/* On Linux both apply to this thread alone. Where a sandbox refuses them, only latency suffers. */
+static void give_way(void)
+{
+    (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    (void)!nice(BACKGROUND_NICENESS);
+}
+
 static void run_thread(void *context)
 {
     struct io_worker *worker = context;
+    if (worker->background)
+        give_way();
     for (struct io_job *job; (job = wait_for_job(worker)) != NULL;) {
         job->work(job);
         uv_mutex_lock(&worker->mutex);
@@ -59,9 +76,10 @@ static void on_finished(uv_async_t *handle)
     }
 }
 
-struct io_worker *loop_worker_new(struct io *io)
+struct io_worker *loop_worker_new(struct io *io, bool background)
 {
     struct io_worker *worker = NEW(struct io_worker);
+    worker->background = background;
     TAILQ_INIT(&worker->submitted);
     TAILQ_INIT(&worker->finished);
     worker->finished_signal.data = worker;

@@ -491,7 +491,7 @@ static void write_done(struct io_job *job)
 static void submit(struct store *store, size_t slice_pages, store_written_fn *done, void *context)
 {
     if (store->worker == NULL)
-        store->worker = io_worker_new(store->io);
+        store->worker = io_worker_new_background(store->io);
     if (store->map == NULL)
         store->map = find_map(store);
     store->slice_pages = slice_pages;

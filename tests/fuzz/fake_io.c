@@ -26,7 +26,7 @@ static void drop_line(struct io *io, const char *level, const char *line)
     INVARIANT(strpbrk(line, "\r\n") == NULL);
 }
 
-static struct io_worker *no_worker(struct io *io)
+static struct io_worker *no_worker(struct io *io, bool background)
 {
     return NULL;
 }

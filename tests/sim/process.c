@@ -84,7 +84,7 @@ static void run_job(struct event *event)
     job->done(job);
 }
 
-static struct io_worker *worker_new(struct io *io)
+static struct io_worker *worker_new(struct io *io, bool background)
 {
     struct io_worker *worker = NEW(struct io_worker);
     TAILQ_INIT(&worker->jobs);

@@ -16,7 +16,7 @@ struct io_backend {
     void (*log)(struct io *io, const char *level, const char *line);
     void (*exit)(struct io *io, int code);
 
-    struct io_worker *(*worker_new)(struct io *io);
+    struct io_worker *(*worker_new)(struct io *io, bool background);
     void (*worker_submit)(struct io_worker *worker, struct io_job *job);
     void (*worker_free)(struct io_worker *worker);
     /* Optional: stands in for every folder and bucket of objects. */

@@ -70,6 +70,8 @@ struct io_job {
 };
 
 struct io_worker *io_worker_new(struct io *io);
+/* One that gives way to other threads when the cores are busy. It is slowed, but never starved. */
+struct io_worker *io_worker_new_background(struct io *io);
 /* The caller keeps `job` alive until its `done` runs or the worker is freed. */
 void io_worker_submit(struct io *io, struct io_worker *worker, struct io_job *job);
 /* Waits for a running job and drops the rest; no `done` runs afterwards. */
