@@ -15,8 +15,8 @@ option(STATOR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitiz
 option(STATOR_FUZZ "Build the libFuzzer targets, with the sanitizers; needs clang" OFF)
 
 add_compile_definitions(_GNU_SOURCE)
-# Each daemon loads only the libraries that it calls.
-add_link_options(-Wl,--as-needed)
+# For idle memory: each daemon loads only the libraries that it calls, and a short relocation table.
+add_link_options(-Wl,--as-needed -Wl,-z,pack-relative-relocs)
 if(STATOR_FUZZ)
   add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link)
   add_compile_definitions(STATOR_FUZZ)
