@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -72,13 +74,17 @@ def at_its_best(name: str, load: Load, workload: Workload, seconds: float) -> Lo
     return max((replace(load, clients=count) for count in CLIENTS), key=rate)
 
 
-def measure_rates(figures: Figures, load: Load, workload: Workload, seconds: float) -> None:
+def measure_peak(figures: Figures, load: Load, workload: Workload, seconds: float) -> None:
+    best = figures.best[workload] = at_its_best(load.system, load, workload, seconds)
+    peak = best.run(workload, length_of(workload, seconds))
+    figures.peak[workload] = show(f"{load.system} {workload}, {best.clients} clients", peak)
+
+
+def measure_paced(figures: Figures, load: Load, workload: Workload, seconds: float) -> None:
     name, length = load.system, length_of(workload, seconds)
-    best = figures.best[workload] = at_its_best(name, load, workload, seconds)
-    peak = show(f"{name} {workload}, {best.clients} clients", best.run(workload, length))
-    figures.peak[workload] = peak
+    clients, peak = figures.best[workload].clients, figures.peak[workload]
     for share in SHARES_OF_PEAK:
-        paced = replace(best, per_s=round(share * peak.rate))
+        paced = replace(load, clients=clients, per_s=round(share * peak.rate))
         # The rest are only plotted.
         is_judged = name == "stator" and share in (TENTH, HALF)
         result = paced.run(workload, length if is_judged else seconds)
@@ -101,21 +107,14 @@ def measure_matched(figures: Figures, etcd: Figures, workload: Workload, seconds
         figures.peak[f"matched {name}"] = show(f"as etcd's {name}", result)
 
 
-def measure_basics(load: Load, seconds: float, etcd: Figures | None = None) -> Figures:
-    """Reads come first, since both systems go on working for a while after writes."""
-    figures, name = Figures(), load.system
+def measure_lone(figures: Figures, load: Load, seconds: float) -> None:
+    result = replace(load, clients=1).run("put", seconds / 3)
+    figures.peak["lone"] = show(f"{load.system} lone put", result)
+
+
+def fill(load: Load) -> None:
     os.sync()
-    figures.peak["fill"] = show(f"{name} fill", load.run("fill"))
-    for workload in SINGLE:
-        measure_rates(figures, load, workload, seconds)
-        if etcd is None:
-            measure_unqueued(figures, load, workload, seconds)
-        else:
-            measure_matched(figures, etcd, workload, seconds)
-    figures.peak["lone"] = show(
-        f"{name} lone put", replace(load, clients=1).run("put", seconds / 3)
-    )
-    return figures
+    baseline(f"{load.system} fill", load.run("fill"))
 
 
 def run_through_kill(load: Load, system: Stator | Etcd) -> Result:
@@ -129,11 +128,28 @@ def run_through_kill(load: Load, system: Stator | Etcd) -> Result:
     return show(f"{load.system} put, leader killed", result.result())
 
 
-def measure_etcd(options: argparse.Namespace, folder: Path) -> Figures:
+@contextmanager
+def filled_etcd(options: argparse.Namespace, folder: Path) -> Iterator[tuple[Etcd, Load]]:
+    folder.mkdir()
     with etcd_cluster(options.etcd, folder) as etcd:
         load = Load(options.build / "bin", "etcd", etcd.leader(), options.keys)
         load = replace(load, item_bytes=ITEM_BYTES)
-        figures = measure_basics(load, options.seconds)
+        fill(load)
+        yield etcd, load
+
+
+def measure_etcd(options: argparse.Namespace, folder: Path) -> Figures:
+    figures, seconds = Figures(), options.seconds
+    with filled_etcd(options, folder / "etcd-first") as (_, load):
+        measure_peak(figures, load, "get", seconds)
+        measure_paced(figures, load, "get", seconds)
+        measure_unqueued(figures, load, "get", seconds)
+        measure_peak(figures, load, "put", seconds)
+    # It keeps every revision, and past about a million it can stall for seconds.
+    with filled_etcd(options, folder / "etcd-second") as (etcd, load):
+        measure_unqueued(figures, load, "put", seconds)
+        measure_lone(figures, load, seconds)
+        measure_paced(figures, load, "put", seconds)
         # Writes sent to a dead leader hang for seconds. That is not held against it.
         figures.stall_us = max(
             run_through_kill(replace(load, address=etcd.follower()), etcd).gap_us
@@ -145,11 +161,17 @@ def measure_etcd(options: argparse.Namespace, folder: Path) -> Figures:
 
 
 def measure_stator(options: argparse.Namespace, folder: Path, etcd: Figures) -> Figures:
-    seconds = options.seconds
+    figures, seconds = Figures(), options.seconds
     with stator_cluster(options.build / "bin", folder) as stator:
         stator.create_table()
         load = replace(stator.load(options.keys), item_bytes=ITEM_BYTES)
-        figures = measure_basics(load, seconds, etcd)
+        fill(load)
+        # Reads come first, as for etcd: both systems go on working for a while after writes.
+        for workload in SINGLE:
+            measure_peak(figures, load, workload, seconds)
+            measure_paced(figures, load, workload, seconds)
+            measure_matched(figures, etcd, workload, seconds)
+        measure_lone(figures, load, seconds)
         hot = replace(figures.best["put"], keys=1).run("put", length_of("put", seconds))
         figures.peak["hot"] = show("stator put, one item", hot)
         for workload in OTHERS:
@@ -204,9 +226,13 @@ def judge(ours: Figures, etcd: Figures) -> list[Check]:
     def rate(name: str) -> float:
         return ours.peak[name].rate
 
+    def etcd_rate(name: str) -> float:
+        """The short trials can choose a number of streams that then does worse than the fewest."""
+        return max(etcd.peak[name].rate, etcd.peak[f"unqueued {name}"].rate)
+
     checks = [
-        at_least("Strong reads against etcd", rate("get") / etcd.peak["get"].rate, 4),
-        at_least("Writes against etcd", rate("put") / etcd.peak["put"].rate, 3),
+        at_least("Strong reads against etcd", rate("get") / etcd_rate("get"), 4),
+        at_least("Writes against etcd", rate("put") / etcd_rate("put"), 3),
         at_most("A lone put, to etcd's", ours.peak["lone"].p50_us / etcd.peak["lone"].p50_us, 0.5),
     ]
     for workload in SINGLE:
