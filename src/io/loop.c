@@ -119,6 +119,7 @@ struct io *loop_new(void)
     gethostname(loop->host_name, sizeof loop->host_name - 1);
     loop->io.host_name = loop->host_name;
     loop->io.process_id = (uint32_t)getpid();
+    finished_jobs_init(&loop->finished, &loop->uv);
     uv_timer_init(&loop->uv, &loop->alarm);
     uv_prepare_init(&loop->uv, &loop->before_poll);
     uv_prepare_start(&loop->before_poll, before_poll);
@@ -145,6 +146,7 @@ void loop_free(struct io *io)
     uv_walk(&loop->uv, close_remaining, NULL);
     while (uv_loop_close(&loop->uv) == UV_EBUSY)
         uv_run(&loop->uv, UV_RUN_DEFAULT);
+    finished_jobs_free(&loop->finished);
     metrics_free(io);
     free(loop);
 }

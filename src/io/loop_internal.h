@@ -8,6 +8,17 @@
 /* Tells a daemon the process id of the supervisor that it must not outlive. */
 #define PARENT_VARIABLE "STATOR_SUPERVISOR_PID"
 
+TAILQ_HEAD(job_queue, io_job);
+
+/* How every worker hands jobs back. Not a uv_async_t: in libuv 1.44 the loop spins until its sender
+ * has returned, and a background thread may be off the cores for long. */
+struct finished_jobs {
+    int event_fd;
+    uv_poll_t poll;
+    uv_mutex_t mutex; /* Guards the queue. */
+    struct job_queue queue;
+};
+
 struct loop {
     struct io io;
     struct io_disk disk;
@@ -15,6 +26,7 @@ struct loop {
     uv_prepare_t before_poll;
     uv_timer_t alarm;
     uv_signal_t signals[2];
+    struct finished_jobs finished;
     void (*stop)(void *context);
     void *stop_context;
     int exit_code;
@@ -29,6 +41,9 @@ static inline struct loop *loop_of(struct io *io)
     return CONTAINER_OF(io, struct loop, io);
 }
 
+void finished_jobs_init(struct finished_jobs *finished, uv_loop_t *uv);
+/* Once the loop has closed its handles. */
+void finished_jobs_free(struct finished_jobs *finished);
 struct io_worker *loop_worker_new(struct io *io, bool background);
 void loop_worker_submit(struct io_worker *worker, struct io_job *job);
 void loop_worker_free(struct io_worker *worker);

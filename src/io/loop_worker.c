@@ -1,6 +1,7 @@
 /* Workers as threads of their own. libuv's shared pool would queue a sync behind a checkpoint. */
 #include <pthread.h>
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "loop_internal.h"
@@ -10,16 +11,13 @@
 /* About a tenth of the weight of the other threads. */
 #define BACKGROUND_NICENESS 10
 
-TAILQ_HEAD(job_queue, io_job);
-
 struct io_worker {
     uv_thread_t thread;
     bool background;
-    uv_async_t finished_signal;
+    struct finished_jobs *finished;
     uv_mutex_t mutex; /* Guards what follows. */
     uv_cond_t submitted_signal;
     struct job_queue submitted;
-    struct job_queue finished;
     bool quitting;
 };
 
@@ -49,6 +47,14 @@ static void give_way(void)
     (void)!nice(BACKGROUND_NICENESS);
 }
 
+static void hand_back(struct finished_jobs *finished, struct io_job *job)
+{
+    uv_mutex_lock(&finished->mutex);
+    TAILQ_INSERT_TAIL(&finished->queue, job, link);
+    uv_mutex_unlock(&finished->mutex);
+    eventfd_write(finished->event_fd, 1);
+}
+
 static void run_thread(void *context)
 {
     struct io_worker *worker = context;
@@ -56,24 +62,38 @@ static void run_thread(void *context)
         give_way();
     for (struct io_job *job; (job = wait_for_job(worker)) != NULL;) {
         job->work(job);
-        uv_mutex_lock(&worker->mutex);
-        TAILQ_INSERT_TAIL(&worker->finished, job, link);
-        uv_mutex_unlock(&worker->mutex);
-        uv_async_send(&worker->finished_signal);
+        hand_back(worker->finished, job);
     }
 }
 
-static void on_finished(uv_async_t *handle)
+static void on_finished(uv_poll_t *handle, int status, int events)
 {
-    struct io_worker *worker = handle->data;
-    while (!worker->quitting) {
-        uv_mutex_lock(&worker->mutex);
-        struct io_job *job = take_job(&worker->finished);
-        uv_mutex_unlock(&worker->mutex);
+    struct finished_jobs *finished = CONTAINER_OF(handle, struct finished_jobs, poll);
+    eventfd_read(finished->event_fd, &(eventfd_t){0});
+    for (;;) {
+        uv_mutex_lock(&finished->mutex);
+        struct io_job *job = take_job(&finished->queue);
+        uv_mutex_unlock(&finished->mutex);
         if (job == NULL)
             return;
         job->done(job);
     }
+}
+
+void finished_jobs_init(struct finished_jobs *finished, uv_loop_t *uv)
+{
+    TAILQ_INIT(&finished->queue);
+    finished->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    bool started = finished->event_fd >= 0 && uv_mutex_init(&finished->mutex) == 0 &&
+                   uv_poll_init(uv, &finished->poll, finished->event_fd) == 0 &&
+                   uv_poll_start(&finished->poll, UV_READABLE, on_finished) == 0;
+    INVARIANT(started);
+}
+
+void finished_jobs_free(struct finished_jobs *finished)
+{
+    close(finished->event_fd);
+    uv_mutex_destroy(&finished->mutex);
 }
 
 struct io_worker *loop_worker_new(struct io *io, bool background)
@@ -81,11 +101,9 @@ struct io_worker *loop_worker_new(struct io *io, bool background)
     struct io_worker *worker = NEW(struct io_worker);
     worker->background = background;
     TAILQ_INIT(&worker->submitted);
-    TAILQ_INIT(&worker->finished);
-    worker->finished_signal.data = worker;
+    worker->finished = &loop_of(io)->finished;
     bool started = uv_mutex_init(&worker->mutex) == 0 &&
                    uv_cond_init(&worker->submitted_signal) == 0 &&
-                   uv_async_init(&loop_of(io)->uv, &worker->finished_signal, on_finished) == 0 &&
                    uv_thread_create(&worker->thread, run_thread, worker) == 0;
     INVARIANT(started);
     return worker;
@@ -93,18 +111,22 @@ struct io_worker *loop_worker_new(struct io *io, bool background)
 
 void loop_worker_submit(struct io_worker *worker, struct io_job *job)
 {
+    job->worker = worker;
     uv_mutex_lock(&worker->mutex);
     TAILQ_INSERT_TAIL(&worker->submitted, job, link);
     uv_mutex_unlock(&worker->mutex);
     uv_cond_signal(&worker->submitted_signal);
 }
 
-static void on_closed(uv_handle_t *handle)
+static void drop_jobs_of(struct finished_jobs *finished, const struct io_worker *worker)
 {
-    struct io_worker *worker = handle->data;
-    uv_cond_destroy(&worker->submitted_signal);
-    uv_mutex_destroy(&worker->mutex);
-    free(worker);
+    uv_mutex_lock(&finished->mutex);
+    for (struct io_job *job = TAILQ_FIRST(&finished->queue), *next; job != NULL; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (job->worker == worker)
+            TAILQ_REMOVE(&finished->queue, job, link);
+    }
+    uv_mutex_unlock(&finished->mutex);
 }
 
 void loop_worker_free(struct io_worker *worker)
@@ -114,5 +136,8 @@ void loop_worker_free(struct io_worker *worker)
     uv_mutex_unlock(&worker->mutex);
     uv_cond_signal(&worker->submitted_signal);
     uv_thread_join(&worker->thread);
-    uv_close((uv_handle_t *)&worker->finished_signal, on_closed);
+    drop_jobs_of(worker->finished, worker);
+    uv_cond_destroy(&worker->submitted_signal);
+    uv_mutex_destroy(&worker->mutex);
+    free(worker);
 }

@@ -66,6 +66,7 @@ struct io_worker;
 struct io_job {
     void (*work)(struct io_job *job); /* On the worker's thread. */
     void (*done)(struct io_job *job); /* Then on the loop's. */
+    struct io_worker *worker;
     TAILQ_ENTRY(io_job) link;
 };
 

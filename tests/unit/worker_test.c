@@ -1,0 +1,65 @@
+/* Real workers, which hand their jobs back through one queue. */
+#include <semaphore.h>
+
+#include "stator/io/loop.h"
+#include "unit.h"
+
+struct fixture {
+    struct io *io;
+    sem_t begun;
+    struct io_worker *doomed;
+    char finished[8];
+    size_t count;
+};
+
+struct named_job {
+    struct io_job job;
+    struct fixture *fixture;
+    char name;
+};
+
+static void work(struct io_job *job)
+{
+    sem_post(&CONTAINER_OF(job, struct named_job, job)->fixture->begun);
+}
+
+/* The first frees the doomed worker, and the one named 'z' ends the test. */
+static void done(struct io_job *job)
+{
+    struct named_job *named = CONTAINER_OF(job, struct named_job, job);
+    struct fixture *fixture = named->fixture;
+    fixture->finished[fixture->count++] = named->name;
+    if (fixture->count == 1)
+        io_worker_free(fixture->io, fixture->doomed);
+    if (named->name == 'z')
+        io_exit(fixture->io, 0);
+}
+
+static void freeing_a_worker_drops_its_finished_jobs_and_no_others(void **state)
+{
+    struct fixture fixture = {.io = loop_new()};
+    sem_init(&fixture.begun, 0, 0);
+    struct io_worker *kept = io_worker_new_background(fixture.io);
+    fixture.doomed = io_worker_new(fixture.io);
+    /* Each begins before the next is submitted, so 'a' is handed back first, and 'X' after it. */
+    static const char names[] = "abXYcz";
+    struct named_job jobs[sizeof names - 1];
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        jobs[i] = (struct named_job){{.work = work, .done = done}, &fixture, names[i]};
+        io_worker_submit(fixture.io, names[i] < 'a' ? fixture.doomed : kept, &jobs[i].job);
+        sem_wait(&fixture.begun);
+    }
+    assert_int_equal(loop_run(fixture.io), 0);
+    assert_string_equal(fixture.finished, "abcz");
+    io_worker_free(fixture.io, kept);
+    loop_free(fixture.io);
+    sem_destroy(&fixture.begun);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(freeing_a_worker_drops_its_finished_jobs_and_no_others),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
