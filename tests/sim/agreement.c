@@ -1,11 +1,10 @@
 #include "agreement.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 #include "cluster.h"
 #include "faults.h"
-#include "replica/internal.h"
+#include "replica_contents.h"
 #include "stator/catalog/keys.h"
 #include "stator/item/key.h"
 #include "stator/metadata/metadata.h"
@@ -13,53 +12,9 @@
 /* Two members may need copies in turn, of megabytes, at a rate as low as 64 KB a second. */
 #define CONVERGE_MS_MAX 120000
 #define RETRY_MS 300
-#define READINGS_MAX 3
 #define MEMBERS 3
 
 static const char *const lasting_tables[] = {"items", "counters", "plain", "indexed", "fed"};
-
-static bool read_range(struct inspector *inspector, struct rpc_peer *peer, uint64_t group,
-                       struct store_range range, struct replica_contents *contents)
-{
-    Pb__CopyRequest request = PB__COPY_REQUEST__INIT;
-    request.group = group;
-    for (request.from_key = pb_of(range.start);
-         !bytes_equal(bytes_of_pb(request.from_key), range.end);) {
-        const Pb__CopyChunk *chunk = inspector_ask(inspector, peer, RPC_COPY, &request.base);
-        if (chunk == NULL || chunk->status != PB__STATUS__STATUS_OK ||
-            (contents->slot != 0 && contents->slot != chunk->slot))
-            return false;
-        contents->slot = chunk->slot;
-        for (size_t i = 0; i < chunk->n_records; i++) {
-            struct bytes record = message_pack_in(&inspector->arena, &chunk->records[i]->base);
-            contents->hash = XXH3_64bits_withSeed(record.data, record.len, contents->hash);
-        }
-        request.from_key = chunk->end_key;
-    }
-    return true;
-}
-
-struct replica_contents agreement_read(struct inspector *inspector, const Pb__Route *route,
-                                       struct rpc_peer *peer)
-{
-    struct host_key first_note = notes_bound(route->partition, NOTES_INHERITED);
-    struct host_key notes_end = notes_bound(route->partition, NOTES_END);
-    const struct store_range ranges[] = {
-        {bytes_of_pb(route->start), bytes_of_pb(route->end), false},
-        {HOST_KEY(first_note), HOST_KEY(notes_end), false},
-    };
-    struct replica_contents contents = {0};
-    for (size_t i = 0; i < COUNT_OF(ranges); i++)
-        if (!read_range(inspector, peer, route->partition, ranges[i], &contents))
-            return (struct replica_contents){0};
-    return contents;
-}
-
-static struct replica_contents read_replica(struct inspector *inspector, const Pb__Route *route,
-                                            uint64_t node)
-{
-    return agreement_read(inspector, route, rpc_peer_of(inspector->rpc, node, RPC_LANE_BULK));
-}
 
 static const Pb__Node *node_of(const Pb__FleetReply *fleet, uint64_t id)
 {
@@ -85,35 +40,18 @@ static bool is_healed(const Pb__FleetReply *fleet, const Pb__Route *route)
     return route->n_members == MEMBERS && zones == (1U << MEMBERS) - 1 && !route->retired;
 }
 
-static bool replicas_match(struct inspector *inspector, const Pb__Route *route,
-                           enum agreement agreement)
-{
-    struct replica_contents first = read_replica(inspector, route, route->members[0]->node);
-    for (size_t i = 1; i < route->n_members; i++) {
-        struct replica_contents other = read_replica(inspector, route, route->members[i]->node);
-        if (first.slot == 0 || other.slot != first.slot ||
-            (agreement == AGREEMENT_IN_TIME && other.hash != first.hash))
-            return false;
-        if (other.hash != first.hash)
-            world_fail(inspector->process->world,
-                       "agreement: the replicas of %016" PRIx64 " differ at slot %" PRIu64,
-                       route->partition, first.slot);
-    }
-    return route->leader != 0;
-}
-
-/* A scrub moves the slot on while we read. Of dozens of partitions, one would always be caught. */
 static bool has_converged(struct inspector *inspector, const Pb__Route *route,
                           enum agreement agreement)
 {
-    for (int tries = 0; tries < READINGS_MAX; tries++)
-        if (replicas_match(inspector, route, agreement))
-            return true;
-    return false;
+    struct comparison comparison = replica_contents_compare(inspector, route);
+    if (comparison.result == COMPARED_DIFFERENT && agreement == AGREEMENT_AT_ONCE)
+        world_fail(inspector->process->world,
+                   "agreement: the replicas of %016" PRIx64 " differ at slot %" PRIu64,
+                   route->partition, comparison.slot);
+    return comparison.result == COMPARED_EQUAL && route->leader != 0;
 }
 
-/* Whether routes lead from the table's start to its end, however it is cut.
- */
+/* Whether routes lead from the table's start to its end, however it is cut. */
 static bool is_covered(const Pb__FleetReply *fleet, const char *table)
 {
     struct buffer reached = {0};

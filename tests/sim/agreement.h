@@ -2,14 +2,6 @@
 
 #include "inspector.h"
 
-struct replica_contents {
-    uint64_t slot; /* 0 if they could not be read at one slot. */
-    uint64_t hash;
-};
-
-struct replica_contents agreement_read(struct inspector *inspector, const Pb__Route *route,
-                                       struct rpc_peer *peer);
-
 /* What is asked of replicas that are read at one slot. */
 enum agreement {
     AGREEMENT_NONE, /* They are not read, so clients may be writing. */
@@ -18,7 +10,7 @@ enum agreement {
 };
 
 /* With no faults, the fleet must heal in time: every partition on three whole replicas in three
- * zones and on no others, and no split left over. Replicas are read as a copy would read them. */
+ * zones and on no others, and no split left over. */
 void agreement_check(struct process *process, enum agreement agreement);
 /* The same for one region of a world whose only lasting table is `table`. Returns the fleet that
  * passed, which lasts as long as the inspector. */

@@ -127,7 +127,8 @@ struct process *cluster_start(struct world *world)
 struct process *cluster_start_exact(struct world *world, struct settings settings)
 {
     set_addresses(&settings);
-    settings.checkpoint_kb = settings.wal_segment_kb = 1024;
+    settings.checkpoint_kb = MIN(settings.checkpoint_kb, 1024);
+    settings.wal_segment_kb = 1024;
     struct process *clients = add_processes(world, &settings, 1);
     for (size_t i = 0; i < world->process_count; i++) {
         world->processes[i].clock_permille = 1000;

@@ -25,7 +25,7 @@
 #include "overload.h"
 #include "region_scenarios.h"
 #include "rolling.h"
-#include "scrub_backlog.h"
+#include "scrub_scenarios.h"
 #include "stator/metadata/metadata.h"
 #include "stator/storage/storage.h"
 #include "table_workload.h"
@@ -48,7 +48,7 @@ static const struct named_scenario *const scenario_tables[] = {
     feed_scenarios,           growth_scenarios,
     hot_partitions_scenarios, import_scenarios,
     overload_scenarios,       region_scenarios,
-    rolling_scenarios,        scrub_backlog_scenarios,
+    rolling_scenarios,        scrub_scenarios,
     tenant_scenarios,         torn_checkpoint_scenarios,
     transaction_scenarios,
 };

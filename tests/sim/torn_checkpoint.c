@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "agreement.h"
 #include "cluster.h"
 #include "faults.h"
 #include "network.h"
 #include "offered_load.h"
+#include "replica_contents.h"
 #include "stator/metadata/metadata.h"
 #include "stator/storage/storage.h"
 #include "workload.h"
@@ -74,13 +74,13 @@ static void run(struct world *world)
     const Pb__Route *route = find_route(&inspector);
     struct process *victim = faults_pick(world, &storage_daemon);
     struct rpc_peer *peer = inspector_peer(&inspector, victim);
-    struct replica_contents before = agreement_read(&inspector, route, peer);
+    struct replica_contents before = replica_contents_read(&inspector, route, peer);
     crash_between_slices(victim, &inspector.arena);
     /* The first try may go down a connection that the crash left dangling. */
     struct replica_contents after = {0};
     for (int tries = 0; tries < 5 && after.slot == 0; tries++) {
         world_run(world, 1000, NULL, NULL);
-        after = agreement_read(&inspector, route, peer);
+        after = replica_contents_read(&inspector, route, peer);
     }
     if (before.slot == 0 || after.slot != before.slot || after.hash != before.hash)
         world_fail(world, "agreement: %s was at slot %" PRIu64 ", and is at %" PRIu64 " with %s",

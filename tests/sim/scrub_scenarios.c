@@ -1,5 +1,6 @@
-#include "scrub_backlog.h"
+#include "scrub_scenarios.h"
 
+#include "agreement.h"
 #include "cluster.h"
 #include "network.h"
 #include "offered_load.h"
@@ -49,7 +50,7 @@ static size_t count_compared(struct world *world)
     return compared.count;
 }
 
-static void run(struct world *world)
+static void run_backlog(struct world *world)
 {
     struct settings settings;
     settings_init(&settings);
@@ -73,7 +74,30 @@ static void run(struct world *world)
         world_fail(world, "progress: some partitions are never scrubbed");
 }
 
-const struct named_scenario scrub_backlog_scenarios[] = {
-    {"scrub-backlog", run},
+/* In chunks this small, one replica takes longer to read than the scrub ever pauses. */
+static void run_agreement(struct world *world)
+{
+    struct settings settings;
+    settings_init(&settings);
+    settings.scrub_every_s = 1;
+    settings.checkpoint_kb = 8;
+    struct process *clients = cluster_start_exact(world, settings);
+    workload_create_table(clients, "table",
+                          "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'}],"
+                          "'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}],"
+                          "'ProvisionedThroughput':{'ReadCapacityUnits':1,"
+                          "'WriteCapacityUnits':900}");
+    struct offer offer = {"table", OFFERED_PUT, .item_kb = 2, .per_s = 100, .keys = 1000000};
+    struct offered_load *load = offered_load_start(clients, &offer);
+    offered_load_run(load, 15);
+    offered_load_free(load);
+    struct inspector inspector = inspector_start(clients);
+    agreement_check_region(&inspector, 0, "table", AGREEMENT_AT_ONCE);
+    inspector_free(&inspector);
+}
+
+const struct named_scenario scrub_scenarios[] = {
+    {"scrub-backlog", run_backlog},
+    {"scrub-agreement", run_agreement},
     {0},
 };
