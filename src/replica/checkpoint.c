@@ -155,7 +155,8 @@ static bool has_failed(struct host *host, int rc)
 {
     if (rc == ERR_NO_SPACE) {
         /* LMDB is as it was. Reads go on, and writes stop as the buffer fills. */
-        io_log(host->io, LOG_ERROR, "no space in %s for a checkpoint", host->settings->dir);
+        io_log(host->io, LOG_ERROR, "no space for a checkpoint in %s, or within store_size_mb",
+               host->settings->dir);
         host->checkpoint.state = CHECKPOINT_WAITING;
         host->checkpoint.retry_ms = io_now_ms(host->io) + RETRY_MS;
     } else if (rc < 0) {

@@ -105,7 +105,7 @@ static int create_node(struct folder *folder, Pb__Role role)
     struct store *store;
     int rc = wal_create(folder->io, folder->wal);
     if (rc == 0)
-        rc = store_open(folder->io, folder->store, true, &store);
+        rc = store_open(folder->io, folder->store, MIB, true, &store);
     if (rc != 0)
         return rc;
     store_free(store);

@@ -1,5 +1,4 @@
 /* What a host shows at a scrape. */
-#include "folder.h"
 #include "internal.h"
 #include "stator/io/metrics.h"
 
@@ -19,7 +18,7 @@ void gauges_collect_host(void *context)
     metrics_gauge(io, METRIC_WRITE_BUFFER, NULL, (double)store_buffered_bytes(host->store));
     metrics_gauge(io, METRIC_OUTCOMES, NULL, (double)outcomes_count(host));
     metrics_gauge(io, METRIC_WAL_STALL, NULL, (double)wal_stalled_ms(host->wal) / 1000);
-    metrics_gauge(io, METRIC_DISK_FREE, NULL, (double)folder_free_bytes(host->folder));
+    metrics_gauge(io, METRIC_DISK_FREE, NULL, (double)host_free_bytes(host));
     metrics_gauge(io, METRIC_DISK_RESERVE, NULL, (double)(host->settings->disk_reserve_mb * MIB));
     metrics_total(io, METRIC_CHECKPOINTS, NULL, (double)host->checkpoint.finished);
 }

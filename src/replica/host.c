@@ -165,7 +165,7 @@ static void tick(void *context)
     erasure_continue(host);
     node_record_note_peers(host);
     folder_measure(host->folder);
-    if (folder_free_bytes(host->folder) >= host->settings->disk_reserve_mb * MIB)
+    if (host_free_bytes(host) >= host->settings->disk_reserve_mb * MIB)
         host->usual_reusable_bytes = store_reusable_bytes(host->store);
     host_deliver_syncs(host);
     io_timer_soon(&host->flush);
@@ -204,7 +204,8 @@ static int open_data(struct host *host)
     int rc =
         folder_identify(host->folder, host->config.role, host->settings->format_max, &host->node);
     if (rc == 0)
-        rc = store_open(host->io, folder_store_path(host->folder), false, &host->store);
+        rc = store_open(host->io, folder_store_path(host->folder),
+                        host->settings->store_size_mb * MIB, false, &host->store);
     if (rc < 0)
         return rc;
     return recovery_run(host, &(struct wal_config){
@@ -340,12 +341,16 @@ struct replica *host_find(const struct host *host, uint64_t group)
     return map_find_id(&host->replicas, group);
 }
 
+uint64_t host_free_bytes(const struct host *host)
+{
+    return MIN(folder_free_bytes(host->folder), store_headroom_bytes(host->store));
+}
+
 bool host_is_short_of_space(const struct host *host)
 {
     uint64_t reserve = host->settings->disk_reserve_mb * MIB;
-    uint64_t free_bytes = folder_free_bytes(host->folder);
     uint64_t reusable = store_reusable_bytes(host->store);
     /* What deletes have freed inside LMDB counts too, but the WAL cannot use it. */
     uint64_t freed = reusable - MIN(reusable, host->usual_reusable_bytes);
-    return free_bytes < reserve / 2 || free_bytes + freed < reserve;
+    return folder_free_bytes(host->folder) < reserve / 2 || host_free_bytes(host) + freed < reserve;
 }

@@ -199,6 +199,8 @@ uint64_t host_append(struct host *host, uint64_t group, Pb__WalRecord *record);
 void host_put_message(struct host *host, struct host_key key, const ProtobufCMessage *message);
 void host_deliver_syncs(struct host *host);
 void host_flush(void *context);
+/* On the disk or below `store_size_mb`, whichever is less. */
+uint64_t host_free_bytes(const struct host *host);
 /* Has the tick come back to the replica when it needs that. */
 void host_note_deadline(const struct replica *replica);
 /* Logs why, and stops the process. */

@@ -26,7 +26,9 @@ struct store {
     store_key_test_fn *must_go_last;
     struct progress sliced;
     uint64_t file_bytes; /* With the hole that a checkpoint adds; 0 between them. */
+    uint64_t bytes_max;
     uint64_t reusable_bytes;
+    uint64_t headroom_bytes;
     struct buffer last_damage;
 
     struct io_worker *worker;

@@ -8,9 +8,6 @@
 #include "stator/base/memory.h"
 #include "stator/io/disk.h"
 
-/* Address space only: the file grows as it is filled. */
-#define MAP_BYTES ((size_t)1 << 40)
-
 static int open_snapshot(struct store *store)
 {
     int code = mdb_txn_begin(store->env, NULL, MDB_RDONLY, &store->snapshot);
@@ -55,7 +52,9 @@ void store_measure(struct store *store)
     MDB_stat tree = {0};
     mdb_env_stat(store->env, &tree);
     uint64_t used_pages = tree.ms_branch_pages + tree.ms_leaf_pages + tree.ms_overflow_pages;
-    store->reusable_bytes = store_committed_bytes(store->env) - used_pages * tree.ms_psize;
+    uint64_t committed = store_committed_bytes(store->env);
+    store->reusable_bytes = committed - used_pages * tree.ms_psize;
+    store->headroom_bytes = store->bytes_max - MIN(store->bytes_max, committed);
 }
 
 /* Reading a page past the file's end would end the process with SIGBUS. */
@@ -74,7 +73,7 @@ static int open_environment(struct store *store, const char *path, bool create)
         return rc;
     int code = mdb_env_create(&store->env);
     if (code == 0)
-        code = mdb_env_set_mapsize(store->env, MAP_BYTES);
+        code = mdb_env_set_mapsize(store->env, store->bytes_max);
     /* Keys are hashes, so reading ahead would only crowd the page cache. */
     if (code == 0)
         code = mdb_env_open(store->env, path, MDB_NOSUBDIR | MDB_NOTLS | MDB_NORDAHEAD, 0600);
@@ -83,10 +82,11 @@ static int open_environment(struct store *store, const char *path, bool create)
     return code == 0 ? check_not_cut_short(store->env) : tree_error(code);
 }
 
-int store_open(struct io *io, const char *path, bool create, struct store **out)
+int store_open(struct io *io, const char *path, uint64_t bytes_max, bool create, struct store **out)
 {
     struct store *store = NEW(struct store);
     store->io = io;
+    store->bytes_max = bytes_max;
     int rc = open_environment(store, path, create);
     if (rc == 0)
         rc = open_snapshot(store);
@@ -259,6 +259,11 @@ void store_touch(struct store *store, struct store_range range, size_t keys_max,
 uint64_t store_reusable_bytes(const struct store *store)
 {
     return store->reusable_bytes;
+}
+
+uint64_t store_headroom_bytes(const struct store *store)
+{
+    return store->headroom_bytes;
 }
 
 size_t store_buffered_bytes(const struct store *store)

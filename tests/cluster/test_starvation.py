@@ -1,4 +1,4 @@
-"""Storage nodes run out of file descriptors or of disk, and recover."""
+"""Storage nodes run out of file descriptors or of space, and recover."""
 
 import os
 import resource
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from harness.client import create_table, error_of, get, post, put
 from harness.cluster import Cluster, flag, wait_for
+from harness.metrics import total
 
 VALUE = os.urandom(10_000).hex()
 
@@ -92,3 +93,54 @@ def test_a_cluster_outlives_a_disk_that_something_else_fills(tmp_path):
         wait_for(lambda: writes("after"), "writes to be taken again")
         assert all(get(cluster.db, table, key) == VALUE for key in kept)
         assert set(cluster.pids()) == set(cluster.commands)
+
+
+class SmallStores:
+    """Fills nodes whose files may not pass SIZE_MB, on a disk with plenty of room."""
+
+    SIZE_MB, RESERVE_MB = 16, 8
+
+    def __init__(self, start_cluster):
+        self.cluster = start_cluster(
+            "--limits=hardware",
+            store_size_mb=self.SIZE_MB,
+            disk_reserve_mb=self.RESERVE_MB,
+            checkpoint_kb=256,
+        )
+        self.table = create_table(self.cluster.db)
+        self.kept = []
+        while self.takes(key := f"k{len(self.kept)}"):
+            self.kept.append(key)
+            assert len(self.kept) * len(VALUE) < self.SIZE_MB << 20, "no put was refused"
+
+    def takes(self, key):
+        item = {"pk": {"S": key}, "v": {"S": VALUE}}
+        reply = post(self.cluster.endpoint, "PutItem", {"TableName": self.table, "Item": item})
+        assert reply[0] == 200 or "store_size_mb" in str(reply), reply
+        return reply[0] == 200
+
+    def has_all(self):
+        return all(get(self.cluster.db, self.table, key) == VALUE for key in self.kept)
+
+
+def test_a_full_store_serves_reads_and_deletes_and_reuses_what_they_free(start_cluster):
+    full = SmallStores(start_cluster)
+    assert len(full.kept) * len(VALUE) > (full.SIZE_MB - full.RESERVE_MB) / 2 * (1 << 20)
+    free_mb = total(full.cluster, "disk_free_bytes", role="storage", az="a") / (1 << 20)
+    assert 0 < free_mb < full.SIZE_MB
+    assert full.has_all()
+    for key in full.kept:
+        full.cluster.db.delete_item(TableName=full.table, Key={"pk": {"S": key}})
+    wait_for(lambda: full.takes("after"), "puts to be taken again")
+    assert all(full.takes(key) for key in full.kept[: len(full.kept) // 4])
+
+
+def test_a_full_store_grows_again_with_a_larger_size(start_cluster):
+    full = SmallStores(start_cluster)
+    storage = full.cluster.names("storage")
+    full.cluster.kill(*storage)
+    for name in storage:
+        full.cluster.commands[name] += ["--store_size_mb=4194304"]
+    full.cluster.revive(*storage)
+    assert all(full.takes(f"more-{key}-{i}") for key in full.kept for i in range(2))
+    assert full.has_all()

@@ -95,7 +95,8 @@ static void choose_item(struct tampering *tampering, struct process *clients, co
     stop(victim, harm);
     tampering->path = arena_printf(&tampering->arena, "%s/data/store.mdb", victim->settings.dir);
     struct store_range items = {bytes_of(bounds, 1), bytes_of(bounds + 1, 1), false};
-    if (store_open(&clients->io, tampering->path, false, &tampering->store) < 0 ||
+    if (store_open(&clients->io, tampering->path, victim->settings.store_size_mb * MIB, false,
+                   &tampering->store) < 0 ||
         store_scan(tampering->store, items, sample_item, tampering) < 0)
         world_fail(clients->world, "durability: the store of %s cannot be read", victim->name);
 }

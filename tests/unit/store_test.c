@@ -15,6 +15,8 @@
 #define SEEDS 6
 #define STEPS 2500
 
+#define STORE_BYTES_MAX (1024 * MIB)
+
 struct fixture {
     struct path folder;
     struct path file;
@@ -29,7 +31,7 @@ static int setup(void **state)
     fixture->folder = temp_folder_new();
     fixture->file = path_in(&fixture->folder, "store");
     fixture->io = loop_new();
-    return store_open(fixture->io, fixture->file.text, true, &fixture->store);
+    return store_open(fixture->io, fixture->file.text, STORE_BYTES_MAX, true, &fixture->store);
 }
 
 static int teardown(void **state)
@@ -51,7 +53,7 @@ static void close_store(struct fixture *fixture)
 static int reopen(struct fixture *fixture)
 {
     close_store(fixture);
-    return store_open(fixture->io, fixture->file.text, false, &fixture->store);
+    return store_open(fixture->io, fixture->file.text, STORE_BYTES_MAX, false, &fixture->store);
 }
 
 static void on_checkpoint(void *context, int rc)

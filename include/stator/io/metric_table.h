@@ -37,7 +37,7 @@
     METRIC(METRIC_WRITE_BUFFER, GAUGE, FOR_REPLICAS, "write_buffer_bytes", "", "Writes in memory that await the next checkpoint") \
     METRIC(METRIC_OUTCOMES, GAUGE, FOR_REPLICAS, "write_outcomes", "", "Answers to recent writes, kept so that a retry is not applied again") \
     METRIC(METRIC_CHECKPOINTS, COUNTER, FOR_REPLICAS, "checkpoints_total", "", "Checkpoints finished") \
-    METRIC(METRIC_DISK_FREE, GAUGE, FOR_REPLICAS, "disk_free_bytes", "", "Free space on the disk of the data folder") \
+    METRIC(METRIC_DISK_FREE, GAUGE, FOR_REPLICAS, "disk_free_bytes", "", "Free space on the disk of the data folder, or below store_size_mb if that is less") \
     METRIC(METRIC_DISK_RESERVE, GAUGE, FOR_REPLICAS, "disk_reserve_bytes", "", "Free space below which a storage node refuses puts") \
     METRIC(METRIC_LOOKUPS, COUNTER, FOR_METADATA, "lookups_total", "result", "Lookups of routes, served or shed") \
     METRIC(METRIC_HEALTH, GAUGE, FOR_METADATA, "cluster_health", "", "The verdict of stator status: 0 safe, 1 degraded, 2 unavailable. From the catalog's leader.") \

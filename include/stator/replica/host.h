@@ -40,7 +40,7 @@ struct replica *host_find(const struct host *host, uint64_t group);
 struct replica *host_find_owner(struct host *host, struct bytes key, bool just_before);
 /* For good, rather than by eviction. */
 bool host_has_dropped(const struct host *host, uint64_t group);
-/* Whether it is down to its disk reserve, as measured within the last second. */
+/* Whether it is down to its reserve of space, as last measured. */
 bool host_is_short_of_space(const struct host *host);
 
 /* Makes an empty replica, unless there is one. ERR_DENIED if we have left the group or others own

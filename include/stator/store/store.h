@@ -12,8 +12,10 @@
 
 struct store;
 
-/* Opens the database file at `path`, or with `create` makes it. Blocks. */
-int store_open(struct io *io, const char *path, bool create, struct store **out);
+/* Opens the database file at `path`, or with `create` makes it. Blocks. `bytes_max` of address
+ * space are mapped, and a checkpoint that needs more fails with ERR_NO_SPACE. */
+int store_open(struct io *io, const char *path, uint64_t bytes_max, bool create,
+               struct store **out);
 void store_free(struct store *store);
 
 /* 0, ERR_NOT_FOUND, or ERR_CORRUPT if the value fails its checksum or a damaged key may hide it. */
@@ -46,6 +48,8 @@ struct bytes store_last_damage(const struct store *store);
 
 /* Free space inside the file, which never shrinks, as of the last checkpoint. */
 uint64_t store_reusable_bytes(const struct store *store);
+/* How much the file may still grow, likewise. */
+uint64_t store_headroom_bytes(const struct store *store);
 /* Memory taken by the writes since the last store_freeze. */
 size_t store_buffered_bytes(const struct store *store);
 /* What that was at the last store_freeze, until its checkpoint ends. */

@@ -121,11 +121,9 @@ static void act_on(struct request *request, const Pb__ItemReply *reply)
         request_fail(request, throttling_refusal(request, reply->throttle, reply->throttled_index));
         break;
     case PB__STATUS__STATUS_NO_SPACE:
-        request_fail(
-            request,
-            FAILURE(
-                API_UNAVAILABLE,
-                "A storage node's disk is full (disk_reserve_mb); reads and deletes still work"));
+        request_fail(request,
+                     FAILURE(API_UNAVAILABLE, "A storage node is full (disk_reserve_mb or "
+                                              "store_size_mb); reads and deletes still work"));
         break;
     case PB__STATUS__STATUS_EXPIRED:
         request_fail(request, FAILURE(API_UNAVAILABLE,
