@@ -5,9 +5,6 @@
 #include "stator/catalog/internal_tables.h"
 #include "stator/catalog/table.h"
 
-#define HOUR_MS ((uint64_t)60 * 60 * 1000)
-#define DAY_MS (24 * HOUR_MS)
-
 #define REFUSAL(check, setting, format, ...)                                          \
     arena_printf((check)->arena,                                                      \
                  "Subscriber limit exceeded: " format ". The setting %s raises this " \

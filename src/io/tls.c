@@ -12,7 +12,6 @@
 #include "tls_internal.h"
 
 #define POLL_MS 1000
-#define HOUR_MS ((uint64_t)3600 * 1000)
 /* Renewal is usually due with a third of a certificate's life left, so by now it is overdue. */
 #define WARN_IN_LAST_PART 6
 #define PEER_NAME_FLAGS (X509_CHECK_FLAG_NO_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT)

@@ -4,8 +4,6 @@
 #include "active_admin.h"
 #include "operations.h"
 
-#define NODE_ID_DIGITS 16
-
 const struct field drain_fields[] = {
     {"Node", JSON_STRING, .required = true, .min = 1, .max = NODE_ID_DIGITS},
     {"Action", JSON_STRING, .required = true, .choices = "START, WATCH, CANCEL"},

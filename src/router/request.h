@@ -15,7 +15,6 @@
 #include "stator/io/turnstile.h"
 
 #define CONTROL_TIMEOUT_MS 1000
-#define REQUEST_ID_BYTES 16
 #define CLIENT_GONE "The client closed its side of the connection while the request waited"
 
 struct router {

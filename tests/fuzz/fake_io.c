@@ -4,8 +4,6 @@
 #include "stator/base/error.h"
 #include "stator/io/metrics.h"
 
-#define HOUR_MS 3600000
-
 static struct fake_io *fake_of(struct io *io)
 {
     return CONTAINER_OF(io, struct fake_io, io);

@@ -12,7 +12,6 @@
 #define FAULT_ROUNDS 4
 #define FAULTS_MS 3000
 #define AROUND_DAMAGE_MS 1000
-#define DAY_MS ((uint64_t)24 * 60 * 60 * 1000)
 #define WINDOW_DAYS 35
 #define DAYS 45
 #define LAG_MS_MAX 10000

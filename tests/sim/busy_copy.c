@@ -46,11 +46,7 @@ static void run(struct world *world)
     settings.copy_kb_per_s = 16;
     settings.request_window_s = 3600;
     struct process *clients = cluster_start_exact(world, settings);
-    workload_create_table(clients, "table",
-                          "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'}],"
-                          "'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}],"
-                          "'ProvisionedThroughput':{'ReadCapacityUnits':1,"
-                          "'WriteCapacityUnits':900}");
+    workload_create_table(clients, "table", PROVISIONED_AT(1, 900));
     struct offer offer = {"table", OFFERED_PUT, .item_kb = 1, .per_s = 500, .keys = 10};
     struct offered_load *load = offered_load_start(clients, &offer);
     /* Until the outcomes fill more than two chunks. */

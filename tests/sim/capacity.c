@@ -15,13 +15,7 @@
 #define TOLERANCE_WITHOUT_GAC 0.15
 #define BURST_TOLERANCE_S 6
 #define SAMPLES_COMPARED 6
-#define KEYS                                                \
-    "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'}]," \
-    "'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}]"
-#define ON_DEMAND KEYS ",'BillingMode':'PAY_PER_REQUEST'"
-#define PROVISIONED(reads, writes)                                                                \
-    KEYS ",'ProvisionedThroughput':{'ReadCapacityUnits':" #reads ",'WriteCapacityUnits':" #writes \
-         "}"
+#define ON_DEMAND NUMBER_KEY ",'BillingMode':'PAY_PER_REQUEST'"
 
 /* A short burst is soon spent, and hides no mistakes. */
 static struct settings settings_with_burst(uint64_t burst_s)
@@ -72,7 +66,7 @@ static void count_requests(void *counts, struct bytes frames)
 static void run_provision(struct world *world)
 {
     struct process *clients =
-        start_with_table(world, settings_with_burst(2), PROVISIONED(9000, 800));
+        start_with_table(world, settings_with_burst(2), PROVISIONED_AT(9000, 800));
     struct offer offer = {"table",
                           OFFERED_PUT,
                           .item_kb = 8,
@@ -102,7 +96,7 @@ static void run_split(struct world *world)
 {
     struct settings settings = settings_with_burst(2);
     settings.split_size_kb = 256;
-    struct process *clients = start_with_table(world, settings, PROVISIONED(1, 400));
+    struct process *clients = start_with_table(world, settings, PROVISIONED_AT(1, 400));
     struct offer offer = {"table", OFFERED_PUT, .item_kb = 4, .per_s = 200, .keys = 100000};
     struct offered_load *load = offered_load_start(clients, &offer);
     offered_load_run(load, 4);
@@ -126,7 +120,7 @@ static void run_hot_item(struct world *world)
         {"writes of one item", {"table", OFFERED_PUT, 10, 150, .keys = 1}, 1000},
     };
     struct process *clients =
-        start_with_table(world, settings_with_burst(300), PROVISIONED(12000, 4000));
+        start_with_table(world, settings_with_burst(300), PROVISIONED_AT(12000, 4000));
     for (size_t i = 0; i < COUNT_OF(loads); i++) {
         struct offered_load *load = offered_load_start(clients, &loads[i].offer);
         offered_load_run(load, 4);
@@ -148,7 +142,7 @@ static void kill_metadata(struct world *world, uint64_t for_ms)
 static void run_burst(struct world *world)
 {
     struct process *clients =
-        start_with_table(world, settings_with_burst(300), PROVISIONED(1, 500));
+        start_with_table(world, settings_with_burst(300), PROVISIONED_AT(1, 500));
     struct offer offer = {"table", OFFERED_PUT, 25, .per_s = 40, .even = true, .keys = 1};
     struct offered_load *load = offered_load_start(clients, &offer);
     expect_rate(world, "the first half of a burst", offered_load_run(load, 150), 1000);
@@ -169,7 +163,7 @@ static void run_burst(struct world *world)
 static void run_skew(struct world *world)
 {
     struct process *clients =
-        start_with_table(world, settings_with_burst(2), PROVISIONED(3000, 4000));
+        start_with_table(world, settings_with_burst(2), PROVISIONED_AT(3000, 4000));
     struct offer offer = {"table",    OFFERED_STRONG_GET,    .item_kb = 16,           .per_s = 650,
                           .keys = 32, .hot_key_percent = 90, .hot_router_percent = 90};
     struct offered_load *load = offered_load_start(clients, &offer);
@@ -186,7 +180,7 @@ static void run_skew(struct world *world)
 static void run_gac_loss(struct world *world)
 {
     struct process *clients =
-        start_with_table(world, settings_with_burst(2), PROVISIONED(2000, 4000));
+        start_with_table(world, settings_with_burst(2), PROVISIONED_AT(2000, 4000));
     struct offer offer = {"table",   OFFERED_STRONG_GET,       .item_kb = 32,
                           .keys = 8, .hot_router_percent = 90, .per_s = 200};
     struct offered_load *load = offered_load_start(clients, &offer);
@@ -202,7 +196,7 @@ static void run_gac_loss(struct world *world)
 static void run_gac_failover(struct world *world)
 {
     struct process *clients =
-        start_with_table(world, settings_with_burst(300), PROVISIONED(40, 8000));
+        start_with_table(world, settings_with_burst(300), PROVISIONED_AT(40, 8000));
     struct offer offer = {"table", OFFERED_STRONG_GET, .item_kb = 4, .per_s = 2000, .keys = 64};
     struct offered_load *load = offered_load_start(clients, &offer);
     offered_load_run(load, 7);
@@ -244,7 +238,8 @@ static void run_index(struct world *world)
     settings.index_lag_s = 1;
     struct process *clients = start_with_table(
         world, settings,
-        PROVISIONED(1, 2000) ",'GlobalSecondaryIndexes':[{'IndexName':'copy','KeySchema':[{"
+        PROVISIONED_AT(1,
+                       2000) ",'GlobalSecondaryIndexes':[{'IndexName':'copy','KeySchema':[{"
                              "'AttributeName':'p','KeyType':'HASH'}],'Projection':{'ProjectionType'"
                              ":'ALL'},'ProvisionedThroughput':{'ReadCapacityUnits':9000,"
                              "'WriteCapacityUnits':200}}]");
@@ -262,7 +257,7 @@ static void run_full_nodes(struct world *world)
     struct settings settings = settings_with_burst(300);
     settings.node_write_units = 600;
     struct process *clients = start_with_table(world, settings, ON_DEMAND);
-    workload_create_table(clients, "quiet", PROVISIONED(9000, 200));
+    workload_create_table(clients, "quiet", PROVISIONED_AT(9000, 200));
     struct offer flood = {"table", OFFERED_PUT, .item_kb = 8, .per_s = 200, .keys = 64};
     struct offer quiet = {"quiet",      OFFERED_PUT, .item_kb = 4,          .per_s = 25,
                           .even = true, .keys = 64,  .hot_key_percent = 100};
@@ -316,7 +311,7 @@ static void expect_history(struct process *clients, struct offered_load *load)
 static void run_history(struct world *world)
 {
     struct process *clients =
-        start_with_table(world, settings_with_burst(2), PROVISIONED(9000, 400));
+        start_with_table(world, settings_with_burst(2), PROVISIONED_AT(9000, 400));
     struct offer offer = {"table", OFFERED_PUT, 4, .per_s = 200, .even = true, .keys = 64};
     struct offered_load *load = offered_load_start(clients, &offer);
     offered_load_run(load, 5);

@@ -57,11 +57,7 @@ static void run_backlog(struct world *world)
     settings.scrub_every_s = 1;
     settings.scrub_kb_per_s = 16;
     struct process *clients = cluster_start_exact(world, settings);
-    workload_create_table(clients, "table",
-                          "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'}],"
-                          "'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}],"
-                          "'ProvisionedThroughput':{'ReadCapacityUnits':3000,"
-                          "'WriteCapacityUnits':11000}");
+    workload_create_table(clients, "table", PROVISIONED_AT(3000, 11000));
     size_t groups = count_compared(world);
     /* Each partition then takes about 3 s. */
     struct offer offer = {"table", OFFERED_PUT, .item_kb = 2, .per_s = 100, .keys = 1000000};
@@ -82,11 +78,7 @@ static void run_agreement(struct world *world)
     settings.scrub_every_s = 1;
     settings.checkpoint_kb = 8;
     struct process *clients = cluster_start_exact(world, settings);
-    workload_create_table(clients, "table",
-                          "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'}],"
-                          "'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}],"
-                          "'ProvisionedThroughput':{'ReadCapacityUnits':1,"
-                          "'WriteCapacityUnits':900}");
+    workload_create_table(clients, "table", PROVISIONED_AT(1, 900));
     struct offer offer = {"table", OFFERED_PUT, .item_kb = 2, .per_s = 100, .keys = 1000000};
     struct offered_load *load = offered_load_start(clients, &offer);
     offered_load_run(load, 15);

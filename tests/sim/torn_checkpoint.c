@@ -36,11 +36,7 @@ static bool is_in_a_checkpoint(void *path)
 /* Enough that the nodes start a checkpoint once they have rested, and too little for one before. */
 static void write_items(struct process *clients)
 {
-    workload_create_table(clients, "table",
-                          "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'}],"
-                          "'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}],"
-                          "'ProvisionedThroughput':{'ReadCapacityUnits':1,"
-                          "'WriteCapacityUnits':500}");
+    workload_create_table(clients, "table", PROVISIONED_AT(1, 500));
     struct offer offer = {"table", OFFERED_PUT, .item_kb = 1, .per_s = 10, .keys = 1000000};
     struct offered_load *load = offered_load_start(clients, &offer);
     offered_load_run(load, 45);

@@ -8,6 +8,13 @@
     "'BillingMode':'PAY_PER_REQUEST','KeySchema':[{'AttributeName':'p','KeyType':'HASH'},"   \
     "{'AttributeName':'s','KeyType':'RANGE'}],'AttributeDefinitions':[{'AttributeName':'p'," \
     "'AttributeType':'S'},{'AttributeName':'s','AttributeType':'S'}" more_attributes "]"
+/* Likewise, with the number key p, which offered loads use. */
+#define NUMBER_KEY                                          \
+    "'KeySchema':[{'AttributeName':'p','KeyType':'HASH'}]," \
+    "'AttributeDefinitions':[{'AttributeName':'p','AttributeType':'N'}]"
+#define PROVISIONED_AT(reads, writes)                                  \
+    NUMBER_KEY ",'ProvisionedThroughput':{'ReadCapacityUnits':" #reads \
+               ",'WriteCapacityUnits':" #writes "}"
 #define STREAM_ON \
     ",'StreamSpecification':{'StreamEnabled':true,'StreamViewType':'NEW_AND_OLD_IMAGES'}"
 

@@ -4,8 +4,6 @@
 #include "unit.h"
 
 #define MINUTE_MS ((uint64_t)60 * 1000)
-#define HOUR_MS (60 * MINUTE_MS)
-#define DAY_MS (24 * HOUR_MS)
 #define MIDNIGHT_MS (20000 * DAY_MS)
 
 struct account {

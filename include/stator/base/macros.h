@@ -11,3 +11,5 @@
 
 #define KIB ((uint64_t)1 << 10)
 #define MIB ((uint64_t)1 << 20)
+#define HOUR_MS ((uint64_t)60 * 60 * 1000)
+#define DAY_MS (24 * HOUR_MS)

@@ -6,7 +6,6 @@
 #include "stator/rpc/rpc.h"
 #include "stator/store/store.h"
 
-#define REQUEST_ID_BYTES 16
 /* Stored keys that begin with a lower byte are the host's own. */
 #define REPLICA_KEY_FIRST_BYTE_MIN 0x10
 

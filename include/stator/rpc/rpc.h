@@ -8,6 +8,11 @@
 #include "stator/io/io.h"
 #include "stator/rpc/methods.h"
 
+/* A write is known by its id, so that a repeat of it does not run again. */
+#define REQUEST_ID_BYTES 16
+/* As text, in hexadecimal. */
+#define NODE_ID_DIGITS 16
+
 struct rpc;
 /* A destination. It lives as long as its rpc. */
 struct rpc_peer;

@@ -6,7 +6,6 @@
 #include "stator/base/error.h"
 #include "stator/io/metrics.h"
 
-#define DAY_MS ((uint64_t)24 * 60 * 60 * 1000)
 #define PUBLISHING_LANES 4
 
 /* Each has a thread. Slow work has its own, so that it holds up no manifest. */

@@ -18,7 +18,6 @@
 #define FLEET_FRESH_MS 5000
 #define FLEET_ATTEMPTS 3
 #define NODE_TIMEOUT_MS 3000
-#define NODE_ID_DIGITS 16
 
 struct scrape {
     uint64_t node; /* 0 for the list of targets. */

@@ -8,7 +8,6 @@
 #include "stator/catalog/table.h"
 
 #define NO_MAXIMUM (-1) /* In UpdateTable only. */
-#define DAY_MS ((uint64_t)24 * 60 * 60 * 1000)
 
 /* Reads and writes follow the same rules, each with its own fields. */
 struct direction {
