@@ -48,6 +48,8 @@ static struct chunk read_chunk(const struct reading *reading, struct rpc_peer *p
     const Pb__CopyChunk *reply = inspector_ask(reading->inspector, peer, RPC_COPY, &request.base);
     if (reply == NULL || reply->status != PB__STATUS__STATUS_OK)
         return (struct chunk){0};
+    if (bytes_compare(bytes_of_pb(reply->end_key), reading->next) <= 0)
+        world_fail(reading->inspector->process->world, "progress: a chunk ends where it began");
     struct chunk chunk = {reply->slot, 0, bytes_of_pb(reply->end_key)};
     chunk.hash = XXH3_64bits(chunk.end.data, chunk.end.len);
     for (size_t i = 0; i < reply->n_records; i++) {

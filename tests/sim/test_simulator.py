@@ -153,6 +153,12 @@ SCENARIO_FAULTS = {
         "replica->copy.began_slot = replica->applied;",
         "",
     ),
+    "end a chunk where it began": (
+        "scrub-agreement",
+        "src/replica/copy_source.c",
+        "chunk.end_key = pb_of(writer.end);",
+        "chunk.end_key = request->from_key;",
+    ),
     "take a batch that leaves a gap": (
         "feed",
         "src/storage/feed/receiver.c",
