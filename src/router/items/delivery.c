@@ -122,7 +122,7 @@ static void act_on(struct request *request, const Pb__ItemReply *reply)
         break;
     case PB__STATUS__STATUS_NO_SPACE:
         request_fail(request,
-                     FAILURE(API_UNAVAILABLE, "A storage node is full (disk_reserve_mb or "
+                     FAILURE(API_UNAVAILABLE, "A node is full (disk_reserve_mb, "
                                               "store_size_mb); reads and deletes still work"));
         break;
     case PB__STATUS__STATUS_EXPIRED:
