@@ -55,7 +55,7 @@ groups:
         annotations:
           summary: >-
             The disk of {{ $labels.instance }} is near its reserve, or will be within four hours.
-            Enlarge it, or add a node to its zone.
+            Enlarge it, raise store_size_mb if that is the limit, or add a node to its zone.
 
       - alert: StatorDiskFull
         expr: stator_disk_free_bytes < stator_disk_reserve_bytes
@@ -63,7 +63,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: >-
-            {{ $labels.instance }} is down to its disk reserve. Enlarge the disk or delete data.
+            {{ $labels.instance }} is down to its disk reserve. Enlarge the disk, raise
+            store_size_mb if that is the limit, or delete data.
 
       - alert: StatorSlowDisk
         expr: |

@@ -271,6 +271,10 @@ static void start(struct host *host, uint64_t locked_ms)
 
 int host_open(struct io *io, const struct host_config *config, struct host **out)
 {
+    if (config->settings->store_size_mb <= config->settings->disk_reserve_mb) {
+        io_log(io, LOG_ERROR, "store_size_mb must be larger than disk_reserve_mb");
+        return ERR_INVALID;
+    }
     struct host *host = NEW(struct host);
     *host = (struct host){.io = io, .config = *config, .settings = config->settings};
     TAILQ_INIT(&host->dirty);
@@ -350,7 +354,10 @@ bool host_is_short_of_space(const struct host *host)
 {
     uint64_t reserve = host->settings->disk_reserve_mb * MIB;
     uint64_t reusable = store_reusable_bytes(host->store);
-    /* What deletes have freed inside LMDB counts too, but the WAL cannot use it. */
+    /* What deletes have freed inside LMDB counts too, but neither the WAL nor an item that needs a
+     * run of pages can rely on it. */
     uint64_t freed = reusable - MIN(reusable, host->usual_reusable_bytes);
-    return folder_free_bytes(host->folder) < reserve / 2 || host_free_bytes(host) + freed < reserve;
+    return folder_free_bytes(host->folder) < reserve / 2 ||
+           store_headroom_bytes(host->store) < reserve / 2 + store_expected_growth(host->store) ||
+           host_free_bytes(host) + freed < reserve;
 }

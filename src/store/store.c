@@ -266,6 +266,12 @@ uint64_t store_headroom_bytes(const struct store *store)
     return store->headroom_bytes;
 }
 
+uint64_t store_expected_growth(const struct store *store)
+{
+    /* A value of just over half a page takes a whole one. */
+    return 2 * (store_buffered_bytes(store) + store->frozen_bytes);
+}
+
 size_t store_buffered_bytes(const struct store *store)
 {
     return write_buffer_bytes(&store->active);

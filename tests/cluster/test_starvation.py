@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness.client import create_table, error_of, get, post, put
-from harness.cluster import Cluster, flag, wait_for
+from harness.cluster import Cluster, flag, run, wait_for
 from harness.metrics import total
 
 VALUE = os.urandom(10_000).hex()
@@ -100,12 +100,12 @@ class SmallStores:
 
     SIZE_MB, RESERVE_MB = 16, 8
 
-    def __init__(self, start_cluster):
+    def __init__(self, start_cluster, checkpoint_kb=256):
         self.cluster = start_cluster(
             "--limits=hardware",
             store_size_mb=self.SIZE_MB,
             disk_reserve_mb=self.RESERVE_MB,
-            checkpoint_kb=256,
+            checkpoint_kb=checkpoint_kb,
         )
         self.table = create_table(self.cluster.db)
         self.kept = []
@@ -144,3 +144,18 @@ def test_a_full_store_grows_again_with_a_larger_size(start_cluster):
     full.cluster.revive(*storage)
     assert all(full.takes(f"more-{key}-{i}") for key in full.kept for i in range(2))
     assert full.has_all()
+
+
+def test_a_write_buffer_larger_than_the_store_does_not_overrun_it(start_cluster):
+    full = SmallStores(start_cluster, checkpoint_kb=65536)
+    more = (f"more{i}" for i in range((full.SIZE_MB << 20) // len(VALUE)))
+    full.kept += filter(full.takes, more)
+    assert len(full.kept) * len(VALUE) < full.SIZE_MB << 20
+    assert full.has_all()
+    assert not any("no space" in full.cluster.log(name) for name in full.cluster.names())
+
+
+def test_a_store_no_larger_than_its_reserve_is_refused(tmp_path):
+    result = run("stator", "dev", "--dir", tmp_path, "--port", 0, STATOR_STORE_SIZE_MB="256")
+    assert result.returncode == 1
+    assert "store_size_mb must be larger than disk_reserve_mb" in result.stderr

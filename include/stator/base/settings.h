@@ -101,7 +101,7 @@ enum settings_reader {
     NUMBER(on_demand_switches, FOR_AUTOADMIN, 4, 1, 1000, "Switches to on-demand that a table may make in on_demand_window_s") \
     NUMBER(on_demand_window_s, FOR_AUTOADMIN, 86400, 1, 31536000, "How long a switch to on-demand counts against its table") \
     NUMBER(ttl_change_s, FOR_ROUTER, 3600, 0, 86400, "With limits=aws, the least time between two changes of a table's time to live") \
-    NUMBER(store_size_mb, FOR_REPLICAS, 1048576, 16, 4194304, "Most that a node's LMDB file may grow to; puts are refused `disk_reserve_mb` short of it") \
+    NUMBER(store_size_mb, FOR_REPLICAS, 1048576, 16, 4194304, "Most that a node's LMDB file may hold; storage refuses puts `disk_reserve_mb` short of it") \
     NUMBER(disk_reserve_mb, FOR_REPLICAS, 256, 0, 1073741824, "Free space below which puts are refused; reads and deletes go on") \
     NUMBER(item_collection_mb, FOR_STORAGE, 10240, 1, 1073741824, "Largest item collection of a table that has a local index") \
     NUMBER(split_size_mb, FOR_STORAGE, 1024, 1, 1073741824, "Size past which a partition splits") \

@@ -50,6 +50,8 @@ struct bytes store_last_damage(const struct store *store);
 uint64_t store_reusable_bytes(const struct store *store);
 /* How much the file may still grow, likewise. */
 uint64_t store_headroom_bytes(const struct store *store);
+/* How much of that the writes since then may take, if they reuse no page. */
+uint64_t store_expected_growth(const struct store *store);
 /* Memory taken by the writes since the last store_freeze. */
 size_t store_buffered_bytes(const struct store *store);
 /* What that was at the last store_freeze, until its checkpoint ends. */
