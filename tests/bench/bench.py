@@ -1,11 +1,13 @@
 """Measures Stator, beside etcd or against itself, and fails if it misses a target."""
 
 import argparse
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from capacity import measure_capacity
@@ -42,6 +44,8 @@ PARTS = {
     "security": measure_security,
     "regions": measure_regions,
 }
+# While a file system discards the blocks of an earlier run's data, every sync waits.
+DISCARD_S = 5
 
 
 def parse_options() -> argparse.Namespace:
@@ -74,6 +78,8 @@ def main() -> int:
         checks = []
         for part in [options.part] if options.part else PARTS:
             (folder / part).mkdir()
+            os.sync()
+            time.sleep(DISCARD_S)
             checks += PARTS[part](options, folder / part)
     except (BenchError, subprocess.CalledProcessError, KeyboardInterrupt) as error:
         print(f"bench: {str(error) or 'interrupted'}; the logs are in {folder}", file=sys.stderr)

@@ -4,9 +4,12 @@ import argparse
 import os
 import shutil
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 from processes import BenchError, major_faults, status_number, wait_for
 from report import Check, at_least, at_most, none, show, show_heading, unchecked, under
@@ -15,6 +18,8 @@ from stator_cluster import REQUEST_WINDOW_S, Stator, stator_cluster
 
 from load import Load, Result, Workload
 
+ROUNDS = 3
+USUAL_PARTITIONS = 4
 PARTITIONS = 1000
 PARTITION_WRITE_UNITS = 1000
 REPLICAS = 3
@@ -26,8 +31,15 @@ SAMPLE_EVERY_S = 0.25
 CHECKPOINT_MB = 64
 OUTCOME_BYTES = 160
 
+Phases = dict[str, Result]
 
-def fill(stator: Stator, keys: int, partitions: int = 4) -> Load:
+
+class Round(NamedTuple):
+    small: Phases
+    large: Phases
+
+
+def fill(stator: Stator, keys: int, partitions: int = USUAL_PARTITIONS) -> Load:
     warm = {"WriteUnitsPerSecond": partitions * PARTITION_WRITE_UNITS}
     stator.create_table(extras={"WarmThroughput": warm})
     stator.wait_until_whole()
@@ -39,22 +51,64 @@ def fill(stator: Stator, keys: int, partitions: int = 4) -> Load:
     return load
 
 
-def peaks(load: Load, label: str, seconds: float) -> dict[str, Result]:
+def peaks(load: Load, label: str, seconds: float) -> Phases:
     return {w: show(f"{w}, {label}", load.run(w, length_of(w, seconds))) for w in SINGLE}
 
 
-def at_half(
-    stator: Stator, keys: int, peak: dict[str, Result], seconds: float
-) -> dict[str, Result]:
-    """In a new table, so that both sizes go through the same steps."""
-    load = fill(stator, keys)
-    stator.wait_until_rested()
+def in_turns(small: Callable[[], Phases], large: Callable[[], Phases]) -> list[Round]:
+    """Each goes first in turn, so that a drift in the machine's speed does not always help one."""
+    rounds = []
+    for index in range(ROUNDS):
+        results = {run: run() for run in ((large, small) if index % 2 else (small, large))}
+        rounds.append(Round(results[small], results[large]))
+    return rounds
 
+
+def peaks_when_new(options: argparse.Namespace, folder: Path, keys: int, partitions: int) -> Phases:
+    """Alone on the machine, since the heartbeats of idle partitions would slow another cluster."""
+    with stator_cluster(options.build / "bin", folder) as stator:
+        results = peaks(fill(stator, keys, partitions), f"{partitions} partitions", options.seconds)
+    shutil.rmtree(folder / "stator")
+    return results
+
+
+def at_half(stator: Stator, load: Load, peak: dict[str, float], seconds: float) -> Phases:
     def paced(workload: Workload) -> Result:
-        half = replace(load, per_s=round(peak[workload].rate / 2))
-        return show(f"{workload}, paced", half.run(workload, length_of(workload, seconds)))
+        half = replace(load, per_s=round(peak[workload] / 2))
+        return show(
+            f"{workload}, {load.keys:,} items", half.run(workload, length_of(workload, seconds))
+        )
 
-    return {"get": paced("get"), "put": paced("put"), "get after puts": paced("get")}
+    results = {"get": paced("get"), "put": paced("put"), "get after puts": paced("get")}
+    stator.wait_until_rested()
+    return results
+
+
+def compare_sizes(
+    options: argparse.Namespace, folder: Path, keys: int, peak: dict[str, float]
+) -> list[Round]:
+    with (
+        stator_cluster(options.build / "bin", folder / "small") as small,
+        stator_cluster(options.build / "bin", folder / "large") as large,
+    ):
+        small_load, large_load = fill(small, keys), fill(large, 10 * keys)
+        large.wait_until_rested()
+        return in_turns(
+            lambda: at_half(small, small_load, peak, options.seconds),
+            lambda: at_half(large, large_load, peak, options.seconds),
+        )
+
+
+def judge(partitions: list[Round], sizes: list[Round]) -> list[Check]:
+    results = [result for r in partitions + sizes for phases in r for result in phases.values()]
+    checks = [none("Errors", sum(result.errors for result in results))]
+    for workload in SINGLE:
+        ratio = median(r.large[workload].rate / r.small[workload].rate for r in partitions)
+        checks.append(at_least(f"Rate of {workload}, 1,000 partitions to 4", ratio, 0.8))
+    for name in sizes[0].small:
+        ratio = median(r.large[name].p99_us / r.small[name].p99_us for r in sizes)
+        checks.append(at_most(f"p99 of {name}, 10x the items", ratio, 1.5))
+    return checks
 
 
 def evict_from_cache(folder: Path) -> None:
@@ -117,30 +171,17 @@ def measure_cold(options: argparse.Namespace, folder: Path, keys: int) -> list[C
 
 
 def measure_scale(options: argparse.Namespace, folder: Path) -> list[Check]:
-    programs, keys, seconds = options.build / "bin", 4 * options.keys, options.seconds
+    keys = 4 * options.keys
     if options.cgroup:
         limit_file(options.cgroup)  # A mistake should not wait for the last step.
     print(f"\nItems of {ITEM_BYTES} bytes, {os.cpu_count()} cores\n")
     show_heading()
-    with stator_cluster(programs, folder / "few") as stator:
-        few = peaks(fill(stator, keys), "4 partitions", seconds)
-    with stator_cluster(programs, folder / "split") as stator:
-        many = peaks(fill(stator, keys, PARTITIONS), f"{PARTITIONS} partitions", seconds)
-    with stator_cluster(programs, folder / "small") as stator:
-        small = at_half(stator, keys, few, seconds)
-    with stator_cluster(programs, folder / "large") as stator:
-        large = at_half(stator, 10 * keys, few, seconds)
-    checks = [
-        none("Errors", sum(r.errors for run in (few, small, many, large) for r in run.values()))
-    ]
-    checks += [
-        at_least(f"Rate of {w}, 1,000 partitions to 4", many[w].rate / few[w].rate, 0.8)
-        for w in SINGLE
-    ]
-    checks += [
-        at_most(f"p99 of {name}, 10x the items", large[name].p99_us / small[name].p99_us, 1.5)
-        for name in small
-    ]
+    partitions = in_turns(
+        lambda: peaks_when_new(options, folder / "few", keys, USUAL_PARTITIONS),
+        lambda: peaks_when_new(options, folder / "many", keys, PARTITIONS),
+    )
+    peak: dict[str, float] = {w: median(r.small[w].rate for r in partitions) for w in SINGLE}
+    checks = judge(partitions, compare_sizes(options, folder, keys, peak))
     if options.cgroup:
         checks += measure_cold(options, folder / "large", 10 * keys)
     else:
